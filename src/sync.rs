@@ -1,0 +1,33 @@
+//! Locks and bounds that mean the same natively and in wasm.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A mutex without poisoning: what it guards is only ever replaced whole, so a panic leaves it valid.
+#[derive(Default)]
+pub(crate) struct Lock<T>(Mutex<T>);
+
+impl<T> Lock<T> {
+    pub const fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// `Send + Sync` natively, and nothing in wasm, where GPU handles and JavaScript callbacks stay on one thread.
+#[cfg(not(target_family = "wasm"))]
+pub trait Shareable: Send + Sync {}
+#[cfg(not(target_family = "wasm"))]
+impl<T: Send + Sync + ?Sized> Shareable for T {}
+
+/// `Send + Sync` natively, and nothing in wasm, where GPU handles and JavaScript callbacks stay on one thread.
+#[cfg(target_family = "wasm")]
+pub trait Shareable {}
+#[cfg(target_family = "wasm")]
+impl<T: ?Sized> Shareable for T {}
