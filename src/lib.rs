@@ -13,5 +13,6 @@ pub mod gpu;
 mod sync;
 mod tensor;
 
+pub use cpu::{num_threads, set_num_threads};
 pub use error::{Error, ErrorKind, Result};
 pub use tensor::{DType, Device, Dims, MemoryStats, Scalar};

@@ -1,21 +1,127 @@
-#![allow(unused)]
-use crate::{*, kernel::*, tensor::{Storage, Window}};
+//! The CPU back end. `docs/cpu.md` says how its kernels work.
+
+#[macro_use]
+mod isa;
+#[macro_use]
+mod number;
+#[macro_use]
+mod map;
+
+mod access;
+mod allocator;
+mod axes;
+mod convert;
+mod convolution;
+mod copy;
+mod driver;
+mod fold;
+mod gemm;
+mod index;
+pub(crate) mod math;
+mod matmul;
+mod order;
+mod parallel;
+#[cfg_attr(not(target_family = "wasm"), path = "pool/native.rs")]
+#[cfg_attr(target_family = "wasm", path = "pool/single.rs")]
+mod pool;
+mod pooling;
+mod random;
+mod reduce;
+mod rows;
+#[cfg(test)]
+mod tests;
+mod tile;
+mod workspace;
+
+pub use self::parallel::{num_threads, set_num_threads};
+#[allow(unused_imports)]
+pub(crate) use self::{
+    allocator::{Buffer, empty_cache},
+    isa::Isa,
+    map::Loops,
+};
+use self::{
+    convolution::{convolve, input_grad, weight_grad},
+    index::Indexing,
+    matmul::matmul,
+    order::arg_reduce,
+    pooling::{max_pool, sum_pool, sum_pool_grad},
+    reduce::reduce,
+    rows::{normalize, softmax},
+};
+use crate::{
+    DType, MemoryStats, Result,
+    kernel::{
+        Backend, Convolution, Distribution, Extreme, Fold, Formula, Input, Negatives, Normalization, Philox, Pooling,
+        Readback,
+    },
+    tensor::{self, Storage, Window},
+};
+
 pub(crate) struct Cpu;
-pub(crate) struct Buffer;
+
 impl Backend for Cpu {
-    fn allocate(&self, bytes: usize) -> Result<crate::tensor::Buffer> { todo!() }
-    fn memory_stats(&self) -> MemoryStats { todo!() }
-    fn write(&self, storage: &Storage, byte_offset: usize, bytes: &[u8]) -> Result<()> { todo!() }
-    fn read(&self, input: &Window) -> Readback { todo!() }
-    fn copy(&self, input: &Window, out: &Window) -> Result<()> { todo!() }
-    fn map(&self, formula: &'static Formula, compute: DType, inputs: &[Input], out: &Window) -> Result<()> { todo!() }
-    fn iota(&self, out: &Window) -> Result<()> { todo!() }
-    fn random(&self, distribution: Distribution, stream: Philox, out: &Window) -> Result<()> { todo!() }
-    fn reduce(&self, fold: Fold, input: &Window, divisor: f64, out: &Window) -> Result<()> { todo!() }
-    fn arg_reduce(&self, extreme: Extreme, input: &Window, dim: usize, indices: &Window) -> Result<()> { todo!() }
-    fn scan(&self, fold: Fold, input: &Window, dim: usize, out: &Window) -> Result<()> { todo!() }
-    fn argsort(&self, input: &Window, descending: bool, indices: &Window) -> Result<()> { todo!() }
-    fn gather(&self, input: &Window, dim: usize, index: &Window, negatives: Negatives, out: &Window) -> Result<()> { todo!() }
+    fn allocate(&self, bytes: usize) -> Result<tensor::Buffer> {
+        Buffer::allocate(bytes).map(tensor::Buffer::Cpu)
+    }
+
+    fn memory_stats(&self) -> MemoryStats {
+        allocator::stats()
+    }
+
+    fn write(&self, storage: &Storage, byte_offset: usize, bytes: &[u8]) -> Result<()> {
+        access::buffer(storage).with_bytes_mut(|block| block[byte_offset..][..bytes.len()].copy_from_slice(bytes));
+        Ok(())
+    }
+
+    fn read(&self, input: &Window) -> Readback {
+        let extent = access::extent(input);
+        let bytes = allocator::reserved(extent.len()).map(|mut bytes| {
+            access::buffer(&input.storage).with_bytes(|block| bytes.extend_from_slice(&block[extent]));
+            bytes
+        });
+        Box::pin(std::future::ready(bytes))
+    }
+
+    fn copy(&self, input: &Window, out: &Window) -> Result<()> {
+        copy::copy(input, out)
+    }
+
+    fn map(&self, formula: &'static Formula, compute: DType, inputs: &[Input], out: &Window) -> Result<()> {
+        map::map(&formula.cpu, compute, inputs, out)
+    }
+
+    fn iota(&self, out: &Window) -> Result<()> {
+        access::with_slices::<i64, i64, 0>([], out, |[], out| {
+            out.iter_mut().zip(0..).for_each(|(out, index)| *out = index);
+            Ok(())
+        })
+    }
+
+    fn random(&self, distribution: Distribution, stream: Philox, out: &Window) -> Result<()> {
+        random::random(distribution, stream, out)
+    }
+
+    fn reduce(&self, fold: Fold, input: &Window, divisor: f64, out: &Window) -> Result<()> {
+        for_number!(out.dtype, reduce(fold, input, divisor, out))
+    }
+
+    fn arg_reduce(&self, extreme: Extreme, input: &Window, dim: usize, indices: &Window) -> Result<()> {
+        for_number!(input.dtype, arg_reduce(extreme, input, dim, indices))
+    }
+
+    fn scan(&self, fold: Fold, input: &Window, dim: usize, out: &Window) -> Result<()> {
+        order::scan(fold, input, dim, out)
+    }
+
+    fn argsort(&self, input: &Window, descending: bool, indices: &Window) -> Result<()> {
+        order::argsort(input, descending, indices)
+    }
+
+    fn gather(&self, input: &Window, dim: usize, index: &Window, negatives: Negatives, out: &Window) -> Result<()> {
+        Indexing { dim, index, negatives }.gather(input, out)
+    }
+
     fn scatter(
         &self,
         fold: Option<Fold>,
@@ -24,8 +130,14 @@ impl Backend for Cpu {
         index: &Window,
         negatives: Negatives,
         out: &Window,
-    ) -> Result<()> { todo!() }
-    fn matmul(&self, a: &Window, b: &Window, bias: Option<&Window>, out: &Window) -> Result<()> { todo!() }
+    ) -> Result<()> {
+        Indexing { dim, index, negatives }.scatter(fold, source, out)
+    }
+
+    fn matmul(&self, a: &Window, b: &Window, bias: Option<&Window>, out: &Window) -> Result<()> {
+        for_float!(out.dtype, matmul(a, b, bias, out))
+    }
+
     fn convolve(
         &self,
         geometry: &Convolution,
@@ -33,25 +145,35 @@ impl Backend for Cpu {
         weight: &Window,
         bias: Option<&Window>,
         out: &Window,
-    ) -> Result<()> { todo!() }
-    fn convolve_input_grad(&self, geometry: &Convolution, grad: &Window, weight: &Window, out: &Window) -> Result<()> { todo!() }
-    fn convolve_weight_grad(&self, geometry: &Convolution, grad: &Window, input: &Window, out: &Window) -> Result<()> { todo!() }
-    fn max_pool(&self, pooling: &Pooling, input: &Window, out: &Window, indices: &Window) -> Result<()> { todo!() }
-    fn sum_pool(&self, pooling: &Pooling, input: &Window, out: &Window) -> Result<()> { todo!() }
-    fn sum_pool_grad(&self, pooling: &Pooling, grad: &Window, out: &Window) -> Result<()> { todo!() }
-    fn softmax(&self, input: &Window, log: bool, out: &Window) -> Result<()> { todo!() }
-    fn normalize(&self, normalization: &Normalization, input: &Window, out: &Window) -> Result<()> { todo!() }
-}
+    ) -> Result<()> {
+        for_float!(out.dtype, convolve(geometry, input, weight, bias, out))
+    }
 
-pub(crate) struct Loops { pub float: bool, pub int: bool }
-impl Loops {
-    pub fn has_float(&self) -> bool { self.float }
-    pub fn has_int(&self) -> bool { self.int }
-}
-macro_rules! cpu_loops {
-    ([$($operand:ident),*] [$($float:expr)?] [$($int:expr)?]) => { $crate::cpu::Loops { float: true, int: true } };
-}
-impl Buffer {
-    pub fn with_bytes<R>(&self, f: impl FnOnce(&[u8]) -> R) -> R { todo!() }
-    pub fn with_bytes_mut<R>(&self, f: impl FnOnce(&mut [u8]) -> R) -> R { todo!() }
+    fn convolve_input_grad(&self, geometry: &Convolution, grad: &Window, weight: &Window, out: &Window) -> Result<()> {
+        for_float!(out.dtype, input_grad(geometry, grad, weight, out))
+    }
+
+    fn convolve_weight_grad(&self, geometry: &Convolution, grad: &Window, input: &Window, out: &Window) -> Result<()> {
+        for_float!(out.dtype, weight_grad(geometry, grad, input, out))
+    }
+
+    fn max_pool(&self, pooling: &Pooling, input: &Window, out: &Window, indices: &Window) -> Result<()> {
+        for_number!(out.dtype, max_pool(pooling, input, out, indices))
+    }
+
+    fn sum_pool(&self, pooling: &Pooling, input: &Window, out: &Window) -> Result<()> {
+        for_float!(out.dtype, sum_pool(pooling, input, out))
+    }
+
+    fn sum_pool_grad(&self, pooling: &Pooling, grad: &Window, out: &Window) -> Result<()> {
+        for_float!(out.dtype, sum_pool_grad(pooling, grad, out))
+    }
+
+    fn softmax(&self, input: &Window, log: bool, out: &Window) -> Result<()> {
+        for_float!(out.dtype, softmax(input, log, out))
+    }
+
+    fn normalize(&self, normalization: &Normalization, input: &Window, out: &Window) -> Result<()> {
+        for_float!(out.dtype, normalize(normalization, input, out))
+    }
 }

@@ -1,0 +1,206 @@
+//! The caching allocator: freed blocks wait, by size class, for the next tensor of about their size.
+
+use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use crate::{MemoryStats, Result, sync::Lock};
+
+/// A cache line, and the widest vector.
+const ALIGNMENT: usize = 64;
+/// There are `2^CLASS_BITS` size classes to each doubling, so a large block wastes at most an eighth.
+const CLASS_BITS: u32 = 3;
+const CLASSES: usize = (usize::BITS as usize) << CLASS_BITS;
+/// The cache holds up to twice the peak in use, which a training step needs, but within these bounds.
+const CACHE_FLOOR: u64 = 64 << 20;
+const CACHE_CEILING: u64 = if usize::BITS > 32 { 4 << 30 } else { 512 << 20 };
+
+static CACHE: Lock<Cache> = Lock::new(Cache::new());
+
+/// Aligned, initialised bytes from the system.
+#[derive(Default)]
+pub(super) struct Block(Box<[u8]>);
+
+impl Block {
+    /// Aligns by hand: only at the default alignment can the system hand out zeroed pages without touching them.
+    pub fn zeroed(bytes: usize) -> Option<Self> {
+        bytemuck::try_zeroed_slice_box(bytes.checked_add(ALIGNMENT)?).ok().map(Self)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len().saturating_sub(ALIGNMENT)
+    }
+
+    fn aligned(&self) -> std::ops::Range<usize> {
+        let start = self.0.as_ptr().addr().wrapping_neg() % ALIGNMENT;
+        start..start + self.len()
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.0[self.aligned()]
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        let aligned = self.aligned();
+        &mut self.0[aligned]
+    }
+}
+
+/// The index and the size of the least class that holds `bytes`.
+fn size_class(bytes: usize) -> Option<(usize, usize)> {
+    let last_line = bytes.saturating_sub(1) / ALIGNMENT;
+    let shift = (last_line | 1).ilog2().saturating_sub(CLASS_BITS);
+    let step = last_line >> shift;
+    Some((((shift as usize) << CLASS_BITS) + step, ((step + 1) << shift).checked_mul(ALIGNMENT)?))
+}
+
+struct Cache {
+    free: [Vec<Block>; CLASSES],
+    stats: MemoryStats,
+}
+
+impl Cache {
+    const fn new() -> Self {
+        let stats =
+            MemoryStats { allocated_bytes: 0, reserved_bytes: 0, peak_allocated_bytes: 0, driver_allocations: 0 };
+        Self { free: [const { Vec::new() }; CLASSES], stats }
+    }
+
+    fn take(&mut self, bytes: usize) -> Option<Block> {
+        let (class, size) = size_class(bytes)?;
+        let block = self.free[class].pop().or_else(|| self.ask_system(size))?;
+        self.stats.allocated_bytes += size as u64;
+        self.stats.peak_allocated_bytes = self.stats.peak_allocated_bytes.max(self.stats.allocated_bytes);
+        Some(block)
+    }
+
+    #[cold]
+    fn ask_system(&mut self, size: usize) -> Option<Block> {
+        let block = Block::zeroed(size).or_else(|| {
+            self.empty();
+            Block::zeroed(size)
+        })?;
+        self.stats.driver_allocations += 1;
+        self.stats.reserved_bytes += size as u64;
+        Some(block)
+    }
+
+    fn give_back(&mut self, block: Block) {
+        self.stats.allocated_bytes -= block.len() as u64;
+        if let Some((class, _)) = size_class(block.len()) {
+            self.free[class].push(block);
+        }
+        // A cache this full is mostly sizes that are no longer asked for. Those in use come back within a step.
+        let limit = (2 * self.stats.peak_allocated_bytes).clamp(CACHE_FLOOR, CACHE_CEILING);
+        if self.stats.reserved_bytes - self.stats.allocated_bytes > limit {
+            self.empty();
+        }
+    }
+
+    #[cold]
+    fn empty(&mut self) {
+        self.free.fill_with(Vec::new);
+        self.stats.reserved_bytes = self.stats.allocated_bytes;
+    }
+}
+
+pub(super) fn stats() -> MemoryStats {
+    CACHE.lock().stats
+}
+
+/// Returns the memory that no tensor uses to the system.
+pub(crate) fn empty_cache() {
+    CACHE.lock().empty();
+}
+
+#[cold]
+pub(super) fn out_of_memory(bytes: usize) -> crate::Error {
+    error!(OutOfMemory, "cannot allocate {bytes} bytes on the CPU, where tensors hold {}", stats().allocated_bytes)
+}
+
+/// An empty vector with room for `len` items, or an error where `Vec` would abort.
+pub(super) fn reserved<T>(len: usize) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    items.try_reserve_exact(len).map_err(|_| out_of_memory(len.saturating_mul(size_of::<T>())))?;
+    Ok(items)
+}
+
+/// One storage's block, behind the lock that lets tensors cross threads. Any bytes are valid, so poison is ignored.
+pub(crate) struct Buffer(RwLock<Block>);
+
+impl Buffer {
+    pub(super) fn allocate(bytes: usize) -> Result<Self> {
+        let block = CACHE.lock().take(bytes);
+        block.map(|block| Self(RwLock::new(block))).ok_or_else(|| out_of_memory(bytes))
+    }
+
+    pub(super) fn read(&self) -> RwLockReadGuard<'_, Block> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn write(&self) -> RwLockWriteGuard<'_, Block> {
+        self.0.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Lends the whole block, which may be longer than was asked for. `f` must run no kernel.
+    pub fn with_bytes<R>(&self, f: impl FnOnce(&[u8]) -> R) -> R {
+        f(self.read().bytes())
+    }
+
+    /// Like [`Buffer::with_bytes`], for writing.
+    pub fn with_bytes_mut<R>(&self, f: impl FnOnce(&mut [u8]) -> R) -> R {
+        f(self.write().bytes_mut())
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        let block = std::mem::take(self.0.get_mut().unwrap_or_else(PoisonError::into_inner));
+        CACHE.lock().give_back(block);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn classes_hold_their_sizes_and_waste_little() {
+        for bytes in (0..5000).chain([1 << 20, (1 << 20) + 1, isize::MAX as usize]) {
+            let (class, size) = size_class(bytes).unwrap();
+            assert!(class < CLASSES && size >= bytes && size - bytes <= ALIGNMENT.max(bytes / 8), "{bytes}");
+            assert_eq!(size_class(size), Some((class, size)));
+            assert_eq!(size_class(size + 1).unwrap().0, class + 1);
+        }
+    }
+
+    #[test]
+    fn blocks_are_aligned_counted_and_reused() {
+        let mut cache = Cache::new();
+        let block = cache.take(1000).unwrap();
+        assert_eq!((block.bytes().as_ptr().addr() % ALIGNMENT, block.bytes()), (0, &[0; 1024][..]));
+        cache.give_back(block);
+        assert_eq!((cache.stats.allocated_bytes, cache.stats.reserved_bytes), (0, 1024));
+        let _again = cache.take(990).unwrap();
+        let expected = MemoryStats {
+            allocated_bytes: 1024,
+            reserved_bytes: 1024,
+            peak_allocated_bytes: 1024,
+            driver_allocations: 1,
+        };
+        assert_eq!(cache.stats, expected);
+    }
+
+    #[test]
+    fn the_cache_is_bounded_and_given_back_under_pressure() {
+        let mut cache = Cache::new();
+        for megabytes in 1..30 {
+            let block = cache.take(megabytes << 20).unwrap();
+            cache.give_back(block);
+            assert!(cache.stats.reserved_bytes <= CACHE_FLOOR);
+        }
+        let block = cache.take(1).unwrap();
+        cache.give_back(block);
+        assert!(cache.take(usize::MAX / 4).is_none());
+        assert_eq!(cache.stats.reserved_bytes, 0);
+        assert_eq!(Buffer::allocate(usize::MAX).err().unwrap().kind(), crate::ErrorKind::OutOfMemory);
+    }
+}

@@ -1,0 +1,95 @@
+//! Converts runs of elements between dtypes, as C does.
+//!
+//! Only conversions to and from the three arithmetic types are compiled. The others take two steps.
+
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+use half::{bf16, f16};
+
+use crate::DType;
+
+/// Fills its second argument from its first. Both are aligned, and hold equally many elements.
+pub(super) type Conversion = fn(&[u8], &mut [u8]);
+
+/// A `bool` that may hold any byte.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(transparent)]
+struct Flag(u8);
+
+/// A stored type, and its conversions with the arithmetic type `A`.
+trait Stored<A>: Pod {
+    fn load(self) -> A;
+    fn store(value: A) -> Self;
+}
+
+macro_rules! stored {
+    ($($type:ty: |$stored:ident| $load:expr, |$value:ident| $store:expr;)*) => {$(
+        stored!(@with f32, $type, $stored, $load, $value, $store);
+        stored!(@with f64, $type, $stored, $load, $value, $store);
+        stored!(@with i64, $type, $stored, $load, $value, $store);
+    )*};
+    (@with $arithmetic:ty, $type:ty, $stored:ident, $load:expr, $value:ident, $store:expr) => {
+        impl Stored<$arithmetic> for $type {
+            #[inline(always)]
+            fn load(self) -> $arithmetic {
+                let $stored = self;
+                $load as $arithmetic
+            }
+
+            #[inline(always)]
+            fn store($value: $arithmetic) -> Self {
+                $store
+            }
+        }
+    };
+}
+
+// A float goes to a narrow integer through `i64`, so that it wraps, and to a 16-bit float through `f32`, as in PyTorch.
+stored! {
+    Flag: |x| u8::from(x.0 != 0), |x| Flag(u8::from(x as f64 != 0.0));
+    u8: |x| x, |x| x as i64 as u8;
+    i8: |x| x, |x| x as i64 as i8;
+    i16: |x| x, |x| x as i64 as i16;
+    i32: |x| x, |x| x as i64 as i32;
+    i64: |x| x, |x| x as i64;
+    f16: |x| x.to_f32(), |x| f16::from_f32(x as f32);
+    bf16: |x| x.to_f32(), |x| bf16::from_f32(x as f32);
+    f32: |x| x, |x| x as f32;
+    f64: |x| x, |x| x as f64;
+}
+
+#[inline(always)]
+fn each<S: Pod, T: Pod>(from: &[u8], to: &mut [u8], convert: impl Fn(S) -> T) {
+    for (to, &from) in cast_slice_mut(to).iter_mut().zip(cast_slice(from)) {
+        *to = convert(from);
+    }
+}
+
+/// The one step from `from` to `to`. One of them must be an arithmetic type.
+pub(super) fn conversion(from: DType, to: DType) -> Conversion {
+    macro_rules! table {
+        ($($dtype:ident $type:ty),*) => {
+            match (from, to) {
+                $(
+                    (DType::$dtype, DType::Float32) => |from, to| each::<$type, f32>(from, to, Stored::load),
+                    (DType::$dtype, DType::Float64) => |from, to| each::<$type, f64>(from, to, Stored::load),
+                    (DType::$dtype, DType::Int64) => |from, to| each::<$type, i64>(from, to, Stored::load),
+                )*
+                (_, DType::Bool) => table!(@store Flag),
+                (_, DType::UInt8 | DType::Int8) => table!(@store u8),
+                (_, DType::Int16) => table!(@store i16),
+                (_, DType::Int32) => table!(@store i32),
+                (_, DType::Float16) => table!(@store f16),
+                (_, DType::BFloat16) => table!(@store bf16),
+            }
+        };
+        (@store $type:ty) => {
+            match from {
+                DType::Float32 => |from, to| each::<f32, $type>(from, to, Stored::store),
+                DType::Float64 => |from, to| each::<f64, $type>(from, to, Stored::store),
+                DType::Int64 => |from, to| each::<i64, $type>(from, to, Stored::store),
+                _ => unreachable!("no single step converts {from} to {to}"),
+            }
+        };
+    }
+    table!(Bool Flag, UInt8 u8, Int8 i8, Int16 i16, Int32 i32, Int64 i64, Float16 f16, BFloat16 bf16, Float32 f32, Float64 f64)
+}

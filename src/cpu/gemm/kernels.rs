@@ -1,0 +1,99 @@
+//! Fits the micro-kernels to each instruction set's registers.
+
+use super::{
+    matrix::Matrix,
+    micro::{self, Rows, Tile},
+    vector::{self, Vector},
+};
+use crate::cpu::{Isa, number::Float};
+
+/// Adds the product of two matrices to rows of its shape.
+pub type Accumulate<T> = unsafe fn(&Matrix<T>, &Matrix<T>, Rows<T>);
+
+/// The functions of [`micro`] for one vector type.
+pub struct Kernels<T: 'static> {
+    pub lanes: usize,
+    /// The shape of a whole tile.
+    pub rows: usize,
+    pub columns: usize,
+    /// Rows, columns and kernel, from the smallest. The last is a whole tile.
+    pub tiles: &'static [(usize, usize, unsafe fn(&Tile<T>))],
+    /// How many columns of the right operand are packed at a time, to stay in the second-level cache.
+    pub block_columns: usize,
+    /// For one row, and for many.
+    pub dots: [Accumulate<T>; 2],
+    pub scaled_rows: Accumulate<T>,
+    pub pack: unsafe fn(&Matrix<T>, usize, *mut T),
+}
+
+macro_rules! kernels {
+    (
+        $(#[$features:meta])? $V:ty,
+        tiles: $($rows:literal x $width:literal),+; dots: $dot_rows:literal x $dot_columns:literal; block: $block:literal
+    ) => {{
+        type T = <$V as Vector>::Element;
+        // SAFETY, for each: the function enables the vector's instruction set, and passes its caller's promise on.
+        $(#[$features])?
+        unsafe fn tile<const R: usize, const W: usize>(tile: &Tile<T>) {
+            unsafe { micro::tile::<$V, R, W>(tile) }
+        }
+        $(#[$features])?
+        unsafe fn dots<const R: usize, const C: usize>(a: &Matrix<T>, b: &Matrix<T>, out: Rows<T>) {
+            unsafe { micro::dots::<$V, R, C>(a, b, out) }
+        }
+        $(#[$features])?
+        unsafe fn scaled_rows(a: &Matrix<T>, b: &Matrix<T>, out: Rows<T>) {
+            unsafe { micro::scaled_rows::<$V>(a, b, out) }
+        }
+        $(#[$features])?
+        unsafe fn pack(matrix: &Matrix<T>, width: usize, out: *mut T) {
+            unsafe { micro::pack::<$V>(matrix, width, out) }
+        }
+        &const {
+            let (rows, width) = *[$(($rows, $width)),+].last().unwrap();
+            Kernels {
+                lanes: <$V>::LANES,
+                rows,
+                columns: width * <$V>::LANES,
+                tiles: &[$(($rows, $width * <$V>::LANES, tile::<$rows, $width>)),+],
+                block_columns: $block,
+                dots: [dots::<1, 8>, dots::<$dot_rows, $dot_columns>],
+                scaled_rows,
+                pack,
+            }
+        }
+    }};
+}
+
+/// A float that matrices can be multiplied in.
+pub trait Element: Float {
+    /// The fastest kernels that this processor can run.
+    fn kernels() -> &'static Kernels<Self>;
+}
+
+impl Element for f32 {
+    fn kernels() -> &'static Kernels<f32> {
+        match Isa::best() {
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx512 => kernels! {
+                #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")] vector::Avx512,
+                tiles: 4 x 2, 12 x 1, 8 x 2, 12 x 2; dots: 4 x 4; block: 512
+            },
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx2 => kernels! {
+                #[target_feature(enable = "avx2,fma")] vector::Avx2,
+                tiles: 2 x 2, 6 x 1, 4 x 2, 6 x 2; dots: 3 x 4; block: 256
+            },
+            #[cfg(target_arch = "aarch64")]
+            Isa::Baseline => kernels!(vector::Baseline, tiles: 6 x 2, 3 x 4, 6 x 4; dots: 4 x 4; block: 256),
+            #[cfg(not(target_arch = "aarch64"))]
+            Isa::Baseline => kernels!(vector::Baseline, tiles: 4 x 2; dots: 2 x 4; block: 256),
+        }
+    }
+}
+
+impl Element for f64 {
+    fn kernels() -> &'static Kernels<f64> {
+        kernels!([f64; 2], tiles: 4 x 2; dots: 1 x 8; block: 128)
+    }
+}
