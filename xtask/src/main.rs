@@ -1,1 +1,50 @@
-fn main() {}
+//! The project's commands: `cargo xtask build`, `test` and `web`.
+
+mod checks;
+mod generate;
+mod package;
+mod shell;
+mod tools;
+mod wasm;
+
+use anyhow::Result;
+use clap::Parser;
+
+use shell::Run;
+
+/// Builds, checks and serves cresset. Each command fetches the tools that it needs.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Makes the npm package in pkg/dist, and the reference page docs/ops.md.
+    Build(package::Options),
+    /// Runs every check.
+    Test(checks::Options),
+    /// Builds the package, and serves the pages of web/ on loopback.
+    Web {
+        /// The port to listen on.
+        #[arg(long, default_value_t = 8080)]
+        port: u16,
+        #[command(flatten)]
+        build: package::Options,
+    },
+}
+
+fn main() -> Result<()> {
+    let task = Task::parse();
+    std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
+    match task {
+        Task::Build(options) => build(options),
+        Task::Test(options) => checks::run(&options),
+        Task::Web { port, build } => {
+            package::build(build)?;
+            shell::command("node xtask/js/web.js").arg(port.to_string()).run()
+        }
+    }
+}
+
+fn build(options: package::Options) -> Result<()> {
+    let table = package::build(options)?;
+    // A quick build is for the edit loop, and leaves tracked files alone.
+    if options.quick { Ok(()) } else { shell::write(generate::REFERENCE, generate::reference(&table)) }
+}

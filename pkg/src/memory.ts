@@ -1,0 +1,78 @@
+// What the allocators hold, and how forgotten tensors get collected.
+//
+// The garbage collector sees only the small handles, so it feels no need to run, and its finalizers wait for a task,
+// which a loop of awaited CPU reads never yields to. So a read that finds memory has grown provokes both.
+
+import * as core from "../generated/core.js";
+import { watchYoungHandles } from "./handle.js";
+import { requireWasm } from "./loader.js";
+import { type Device, deviceNumber } from "./types.js";
+
+/** What one device's caching allocator holds. */
+export interface MemoryStats {
+  /** Bytes in the blocks that live tensors use. */
+  allocatedBytes: number;
+  /** Bytes taken from the system: those allocated, and those cached for reuse. */
+  reservedBytes: number;
+  /** The most that `allocatedBytes` has been. */
+  peakAllocatedBytes: number;
+  /** How many times the cache had no block, and asked the system or the driver. */
+  driverAllocations: number;
+}
+
+/** What the allocator of `device` holds. */
+export function memoryStats(device: Device = "cpu"): MemoryStats {
+  requireWasm();
+  return core.memoryStats(deviceNumber("memoryStats", device)) as MemoryStats;
+}
+
+const TOLERATED_GROWTH = 96 << 20;
+/** Engines count an `ArrayBuffer` as pressure, though one that is never touched takes no real memory. */
+const BALLAST_BYTES = 128 << 20;
+const MOST_ATTEMPTS = 8;
+
+/** The least footprint since the last collection. */
+let floor = 0;
+let collecting: Promise<void> | undefined;
+
+/** Gives a promise to await if memory has grown enough for a collection to be worth its time. */
+export function relievePressure(): Promise<void> | undefined {
+  const footprint = core.footprint();
+  floor = Math.min(floor, footprint);
+  if (footprint - floor > TOLERATED_GROWTH) collecting ??= collect();
+  return collecting;
+}
+
+async function collect(): Promise<void> {
+  watchYoungHandles();
+  const seen = { collection: false };
+  const witness = new FinalizationRegistry(() => (seen.collection = true));
+  witness.register({}, undefined);
+  for (let attempt = 0; attempt < MOST_ATTEMPTS && !seen.collection; attempt++) {
+    addBallast();
+    await nextTask();
+  }
+  // Each registry's finalizers have a task of their own.
+  await nextTask();
+  witness.unregister(witness);
+  floor = core.footprint();
+  collecting = undefined;
+}
+
+function addBallast(): void {
+  try {
+    new ArrayBuffer(BALLAST_BYTES);
+  } catch {
+    // An engine refuses only after it has collected, which is all that was wanted.
+  }
+}
+
+/** Timers are throttled, and in Node a message port would keep the process alive. */
+function nextTask(): Promise<unknown> {
+  return new Promise((resolve) => {
+    if ("setImmediate" in globalThis) return void setImmediate(resolve);
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = resolve;
+    port2.postMessage(null);
+  });
+}

@@ -1,0 +1,17 @@
+//! The JavaScript boundary: what `pkg/src` calls. It exists only in the npm package's own build.
+//!
+//! Ops go through [`call`], with their arguments in a scratch area. The rest are ordinary wasm-bindgen exports, whose
+//! arguments TypeScript has checked.
+
+mod autograd;
+mod call;
+mod data;
+mod decode;
+#[cfg(feature = "__describe")]
+mod describe;
+mod device;
+mod entries;
+mod error;
+mod slots;
+mod tensor;
+pub(crate) mod waiting;

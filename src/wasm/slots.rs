@@ -1,0 +1,94 @@
+//! What JavaScript's handles point to. A slot has one handle, which frees it once; see `pkg/src/handle.ts`.
+
+use std::{cell::RefCell, mem};
+
+use wasm_bindgen::prelude::*;
+
+use crate::{Generator, Tensor, autograd::GradFn, table::Value};
+
+/// The position of an [`Object`]. 0 is never used, and stands for none, or for a disposed handle.
+pub(super) type Slot = u32;
+
+#[derive(Clone)]
+pub(super) enum Object {
+    /// Nothing, and the next free slot.
+    Free(Slot),
+    Tensor(Tensor),
+    Generator(Generator),
+    Node(GradFn),
+}
+
+struct Slots {
+    objects: Vec<Object>,
+    first_free: Slot,
+    taken: u32,
+}
+
+thread_local! {
+    static SLOTS: RefCell<Slots> = const { RefCell::new(Slots { objects: Vec::new(), first_free: 0, taken: 0 }) };
+}
+
+pub(super) fn insert(object: Object) -> Slot {
+    SLOTS.with_borrow_mut(|slots| {
+        slots.taken += 1;
+        let slot = slots.first_free;
+        match slots.objects.get_mut(slot as usize) {
+            Some(place @ &mut Object::Free(next)) if slot != 0 => {
+                (*place, slots.first_free) = (object, next);
+                slot
+            }
+            _ => {
+                slots.objects.resize(slots.objects.len().max(1), Object::Free(0));
+                slots.objects.push(object);
+                slots.objects.len() as Slot - 1
+            }
+        }
+    })
+}
+
+pub(super) fn insert_tensor(tensor: Tensor) -> Slot {
+    insert(Object::Tensor(tensor))
+}
+
+pub(super) fn insert_optional(tensor: Option<Tensor>) -> Slot {
+    tensor.map_or(0, insert_tensor)
+}
+
+#[wasm_bindgen]
+pub fn release(slot: u32) {
+    // Dropped after the borrow ends, since a tensor may take a whole graph with it.
+    let _object = SLOTS.with_borrow_mut(|slots| {
+        slots.taken -= 1;
+        let next = mem::replace(&mut slots.first_free, slot);
+        mem::replace(&mut slots.objects[slot as usize], Object::Free(next))
+    });
+}
+
+/// How many handles are alive.
+pub(super) fn count() -> u32 {
+    SLOTS.with_borrow(|slots| slots.taken)
+}
+
+pub(super) fn get(slot: Slot) -> Object {
+    SLOTS.with_borrow(|slots| slots.objects.get(slot as usize).cloned().unwrap_or(Object::Free(0)))
+}
+
+/// The tensor of a handle that TypeScript has found to be a live tensor's.
+pub(super) fn tensor(slot: Slot) -> Tensor {
+    let Object::Tensor(tensor) = get(slot) else { wrong_class() };
+    tensor
+}
+
+pub(super) fn optional_tensor(slot: Slot) -> Option<Tensor> {
+    (slot != 0).then(|| tensor(slot))
+}
+
+#[cold]
+pub(super) fn wrong_class() -> ! {
+    unreachable!("a slot does not hold what its handle's class says")
+}
+
+/// Puts the tensors of a result in slots.
+pub(super) fn insert_all(result: &Value) -> Vec<Slot> {
+    result.tensors().iter().cloned().map(insert_tensor).collect()
+}

@@ -1,0 +1,92 @@
+// How arguments reach an op, and the errors for those that cannot.
+
+import * as torch from "cresset";
+import { equal, fails, holds, test } from "../harness.js";
+
+test("arguments go by position or by keyword, and lists loose or in an array", async (on) => {
+  const x = torch.ones(2, 3, on);
+  for (const sum of [x.sum(1, true), x.sum([1], { keepdim: true }), torch.sum(x, { dim: -1, keepdim: true, dtype: undefined })]) {
+    await holds(sum, [[3], [3]]);
+  }
+  equal([x.view(3, 2).shape, x.view([3n, 2]).shape], [[3, 2], [3, 2]]);
+});
+
+test("a wrong shape, dtype or device names the op and the values, and the runtime works on", async (on) => {
+  const x = torch.ones([64, 128], on);
+  await fails("shape", /^matmul: .*\[64, 128\].*\[10, 128\]/, () => x.matmul(torch.ones([10, 128], on)));
+  await fails("shape", /^add_: .*\[3\]/, () => x.add_(torch.ones([3], on)));
+  await fails("dtype", /^matmul: .*float32.*int64/, () => x.matmul(torch.ones([128], { dtype: "int64", ...on })));
+  await fails("index", /^logSoftmax: .*5/, () => x.logSoftmax(5));
+  // @ts-expect-error: not a dtype
+  await fails("dtype", /^zeros: .*"float"/, () => torch.zeros([1], { dtype: "float" }));
+  // @ts-expect-error: not a device
+  await fails("device", /^zeros: .*"cuda"/, () => torch.zeros([1], { device: "cuda" }));
+  equal(await x.sum().item(), 64 * 128);
+});
+
+test("an argument of the wrong type is named, with the op", async (on) => {
+  const x = torch.ones([2], on);
+  /** @type {[unknown, RegExp][]} */
+  const wrong = [
+    ["2", /other must be .*not "2"/],
+    [null, /not null/],
+    [undefined, /other is missing/],
+    [[1, 2], /not \[1, 2\]/],
+    [[x, 1], /item 1 is 1/],
+    [[[1]], /nested array/],
+    [() => 1, /a function/],
+    [Symbol("s"), /Symbol\(s\)/],
+    [x.sum().item(), /a promise/],
+    [Float32Array.of(1), /Float32Array/],
+    [2n ** 63n, /9223372036854775808/],
+    [torch.slice(1), /a slice/],
+    [new torch.Generator(), /a generator/],
+    [new Proxy(x, {}), /Tensor/],
+  ];
+  for (const [other, message] of wrong) {
+    await fails("value", new RegExp(`^add: .*${message.source}`), () => x.add(/** @type {number} */ (other)));
+  }
+  await fails("value", /^transpose: .*0\.5/, () => x.transpose(0.5, 0));
+  // @ts-expect-error: too many
+  await fails("value", /^exp: .*at most/, () => torch.exp(x, 1, 2));
+  // @ts-expect-error: too few
+  await fails("value", /^exp: .*input is missing/, () => torch.exp());
+});
+
+test("an unknown keyword names the nearest known one", async (on) => {
+  const x = torch.ones([2], on);
+  // @ts-expect-error: misspelt
+  await fails("value", /^sum: .*keepDims.*nearest is keepdim/, () => x.sum(0, { keepDims: true }));
+  // @ts-expect-error: snake_case
+  await fails("value", /^zeros: .*requires_grad.*nearest is requiresGrad/, () => torch.zeros([1], { requires_grad: true }));
+  // @ts-expect-error: snake_case
+  await fails("value", /^tensor: .*nearest is requiresGrad/, () => torch.tensor(1, { requires_grad: true }));
+  // @ts-expect-error: another op's
+  await fails("value", /^exp: .*dim/, () => x.exp({ dim: 0 }));
+  // @ts-expect-error: a boolean is wanted
+  await fails("value", /^zeros: requiresGrad must be a boolean/, () => torch.zeros([1], { requiresGrad: 1 }));
+});
+
+test("init checks its options, and is safe to call again", async () => {
+  const x = torch.tensor(3);
+  await fails("value", /^init: threads .*0/, () => torch.init({ threads: 0 }));
+  // @ts-expect-error: misspelt
+  await fails("value", /nearest is threads/, () => torch.init({ thread: 1 }));
+  await torch.init({ threads: 4, gpu: false });
+  equal(await x.item(), 3);
+}, { only: "cpu" });
+
+test("a list may be longer than the scratch area", async (on) => {
+  const parts = Array.from({ length: 1500 }, () => torch.ones([1], on));
+  equal(await torch.cat(parts).sum().item(), 1500);
+});
+
+test("a getter may call ops, and grow the memory, while its call is being written", async (on) => {
+  const options = {
+    get alpha() {
+      torch.empty([torch.memoryStats().reservedBytes + (16 << 20)], { dtype: "uint8" }).dispose();
+      return torch.tensor(1).add(2).itemSync();
+    },
+  };
+  await holds(torch.tensor([1], on).add(torch.tensor([10], on), options), [31]);
+});

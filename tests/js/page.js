@@ -1,0 +1,30 @@
+// The page's side of `browser.test.js`.
+
+import * as torch from "cresset";
+import { load, ok } from "./harness.js";
+
+const device = /** @type {torch.Device} */ (new URLSearchParams(location.search).get("device"));
+
+/** @type {import("./harness.js").Case[]} */
+let cases = [];
+
+export const runner = {
+  async start() {
+    await torch.init(device === "gpu" ? { limits: "default" } : { gpu: false });
+    const { limits, unavailableReason } = torch.gpu.info();
+    ok(device === "cpu" || Object.keys(limits).length > 0, `there is no WebGPU adapter: ${String(unavailableReason)}`);
+  },
+
+  /** @param {string} file */
+  async open(file) {
+    cases = (await load(file)).filter(({ only = device }) => only === device);
+    return cases.map(({ name }) => name);
+  },
+
+  /** @param {number} position */
+  async run(position) {
+    await /** @type {import("./harness.js").Case} */ (cases[position]).body({ device });
+  },
+};
+
+Object.assign(globalThis, { runner });

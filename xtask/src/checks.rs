@@ -1,0 +1,146 @@
+//! `cargo xtask test`: every check, cheapest first.
+
+use std::{cell::OnceCell, time::Instant};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::ValueEnum;
+
+use crate::{
+    generate::{self, Entry},
+    package,
+    shell::{self, Run, command},
+    tools::{self, npm_tool, python_linter, wasm_cargo},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Check {
+    /// rustfmt and Prettier.
+    Format,
+    /// ruff and mypy.
+    Python,
+    /// clippy, natively and for wasm, with and without the GPU.
+    Clippy,
+    /// The Rust tests.
+    Rust,
+    /// docs/ops.md is what the op table says.
+    Reference,
+    /// tsc and ESLint.
+    Typescript,
+    /// The package's tests in Node.
+    Node,
+    /// The package's tests in Chromium.
+    Browser,
+    /// The packed tarball works in an empty folder.
+    Install,
+    /// The parts of `rust` and `browser` that need a GPU adapter, which may be a software one.
+    Gpu,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The checks to run, if not all.
+    only: Vec<Check>,
+    /// Checks to leave out. One that is not left out and cannot run fails.
+    #[arg(long, value_delimiter = ',')]
+    skip: Vec<Check>,
+    /// Checks the package as `build --quick` makes it.
+    #[arg(long)]
+    quick: bool,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    ensure!(!options.only.contains(&Check::Gpu), "the GPU's tests are part of `rust` and `browser`; name those");
+    let is_wanted = |check: &&Check| {
+        **check != Check::Gpu
+            && !options.skip.contains(check)
+            && (options.only.is_empty() || options.only.contains(check))
+    };
+    let checker = Checker { options, table: OnceCell::new() };
+    let mut summary = Vec::new();
+    let mut failures = 0;
+    for &check in Check::value_variants().iter().filter(is_wanted) {
+        let (name, start) = (format!("{check:?}").to_lowercase(), Instant::now());
+        eprintln!("\n== {name}");
+        let outcome = checker.run(check);
+        failures += usize::from(outcome.is_err());
+        let verdict = outcome.map_or_else(|error| format!("FAILED: {error:#}"), |()| "ok".into());
+        summary.push(format!("{name:<10} {:>4} s  {verdict}", start.elapsed().as_secs()));
+    }
+    eprintln!("\n{}", summary.join("\n"));
+    ensure!(failures == 0, "{failures} of {} checks failed", summary.len());
+    Ok(())
+}
+
+struct Checker<'a> {
+    options: &'a Options,
+    table: OnceCell<Result<Vec<Entry>>>,
+}
+
+impl Checker<'_> {
+    fn run(&self, check: Check) -> Result<()> {
+        let gpu = !self.options.skip.contains(&Check::Gpu);
+        match check {
+            Check::Format => {
+                command("cargo fmt --all --check").run()?;
+                tools::node_modules()?;
+                npm_tool("prettier/bin/prettier.cjs --check .").run()
+            }
+            Check::Python => python(),
+            Check::Clippy => clippy(),
+            Check::Rust if gpu => tools::vulkan_driver().and_then(|()| command("cargo test --workspace").run()),
+            Check::Rust => command("cargo test --workspace --no-default-features").run(),
+            Check::Reference => {
+                let is_current = generate::reference(self.package()?).into_bytes() == shell::read(generate::REFERENCE)?;
+                is_current.then_some(()).context("docs/ops.md is out of date; `cargo xtask build` rewrites it")
+            }
+            Check::Typescript => {
+                self.package()?;
+                npm_tool("typescript/bin/tsc --project pkg --noEmit").run()?;
+                npm_tool("typescript/bin/tsc").run()?;
+                npm_tool("eslint/bin/eslint.js --max-warnings 0").run()
+            }
+            Check::Node => self.node_test("node")?.run(),
+            Check::Browser => {
+                let devices = if gpu { "cpu,gpu" } else { "cpu" };
+                self.node_test("browser")?.env("CHROMIUM", tools::chromium()?).env("CRESSET_DEVICES", devices).run()
+            }
+            Check::Install => self.node_test("install")?.run(),
+            Check::Gpu => Ok(()),
+        }
+    }
+
+    /// Builds the package the first time that a check needs it.
+    fn package(&self) -> Result<&[Entry]> {
+        let options = package::Options { quick: self.options.quick, no_gpu: false };
+        let built = self.table.get_or_init(|| package::build(options));
+        built.as_deref().map_err(|error| anyhow!("the package does not build: {error:#}"))
+    }
+
+    fn node_test(&self, name: &str) -> Result<std::process::Command> {
+        self.package()?;
+        Ok(command(&format!("node --test --test-reporter=spec tests/js/{name}.test.js")))
+    }
+}
+
+fn python() -> Result<()> {
+    let listed = command("git ls-files --cached --others --exclude-standard *.py").read()?;
+    if listed.is_empty() {
+        return Ok(());
+    }
+    ["ruff format --check", "ruff check", "mypy"]
+        .into_iter()
+        .try_for_each(|linter| python_linter(linter)?.args(listed.lines()).run())
+}
+
+fn clippy() -> Result<()> {
+    let strict = ["--", "--deny", "warnings"];
+    command("cargo clippy --workspace --all-targets").args(strict).run()?;
+    command("cargo clippy --all-targets --no-default-features").args(strict).run()?;
+    // As a Rust user's own wasm build sees the crate, and then as each build of the package does.
+    wasm_cargo("clippy")?.args(strict).run()?;
+    wasm_cargo("clippy --features __js")?.args(strict).arg("-Ctarget-feature=+simd128,+relaxed-simd").run()?;
+    wasm_cargo("clippy --no-default-features --features __describe")?
+        .args(strict)
+        .arg("-Ctarget-feature=+simd128")
+        .run()
+}

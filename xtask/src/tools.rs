@@ -1,0 +1,146 @@
+//! Finds or fetches what the build and the checks need.
+
+use std::{
+    collections::HashMap,
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use crate::shell::{self, Run, command};
+
+pub const WASM_TARGET: &str = "wasm32-unknown-unknown";
+/// The oldest Rust that builds the crate and for which conda-forge has the wasm target.
+const CONDA_RUST: &str = "1.96.0";
+const PYTHON_LINTERS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
+
+/// Where downloaded tools stay, for every checkout.
+fn cache() -> Result<PathBuf> {
+    let base = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
+    Ok(base.context("there is no home folder to keep tools in; set XDG_CACHE_HOME")?.join("cresset"))
+}
+
+/// `cargo` with the given arguments, from a toolchain that has the wasm target.
+pub fn wasm_cargo(args: &str) -> Result<Command> {
+    let mut cargo = command(&format!("cargo {args} --target {WASM_TARGET}"));
+    if let Some(bin) = wasm_toolchain()? {
+        let path = env::var_os("PATH").unwrap_or_default();
+        cargo.env("PATH", env::join_paths([bin].into_iter().chain(env::split_paths(&path)))?).env_remove("CARGO");
+    }
+    Ok(cargo)
+}
+
+/// The folder to put first on `PATH`, unless the default toolchain will do.
+fn wasm_toolchain() -> Result<Option<PathBuf>> {
+    let has_target = |sysroot: &Path| sysroot.join("lib/rustlib").join(WASM_TARGET).is_dir();
+    if has_target(command("rustc --print sysroot").read()?.as_ref()) {
+        return Ok(None);
+    }
+    let fetched = cache()?.join(format!("rust-{CONDA_RUST}"));
+    if !has_target(&fetched) {
+        if command("rustup target add").arg(WASM_TARGET).run().is_ok() {
+            return Ok(None);
+        }
+        ensure!(
+            shell::find("micromamba").is_some(),
+            "Rust's wasm target is missing. Install rustup from https://rustup.rs, then run:\n  rustup target add {WASM_TARGET}"
+        );
+        command("micromamba create --yes --quiet --channel conda-forge --prefix")
+            .arg(&fetched)
+            .args([format!("rust={CONDA_RUST}"), format!("rust-std-{WASM_TARGET}={CONDA_RUST}")])
+            .run()?;
+    }
+    Ok(Some(fetched.join("bin")))
+}
+
+#[derive(Deserialize)]
+struct NpmLock {
+    packages: HashMap<String, NpmPackage>,
+}
+
+#[derive(Deserialize, PartialEq)]
+struct NpmPackage {
+    version: String,
+    #[serde(default)]
+    optional: bool,
+}
+
+/// Installs the npm packages, unless those of the lock file are there.
+pub fn node_modules() -> Result<()> {
+    ensure!(
+        shell::find("node").is_some(),
+        "Node.js is missing. Install version 20.19 or later from https://nodejs.org"
+    );
+    let read = |path| anyhow::Ok(serde_json::from_slice::<NpmLock>(&shell::read(path)?)?.packages);
+    let installed = read("node_modules/.package-lock.json").unwrap_or_default();
+    let is_met = |(path, package): (&String, &NpmPackage)| {
+        path.is_empty() || package.optional || installed.get(path) == Some(package)
+    };
+    if read("package-lock.json")?.iter().all(is_met) {
+        return Ok(());
+    }
+    // No scripts, since `prepare` is this program. The other flags undo what an outer npm may have set.
+    command("npm ci --ignore-scripts --include=dev --no-dry-run --no-global").run()
+}
+
+/// A program from an npm package, given by its path in node_modules and its arguments.
+pub fn npm_tool(words: &str) -> Command {
+    command(&format!("node node_modules/{words}"))
+}
+
+/// `python -m` with the given arguments, in an environment that has ruff and mypy.
+pub fn python_linter(args: &str) -> Result<Command> {
+    let venv = cache()?.join(PYTHON_LINTERS.join("-").replace("==", "-"));
+    let python = venv.join(if cfg!(windows) { "Scripts/python" } else { "bin/python" });
+    shell::unless_current(&venv.join("stamp"), &[], || {
+        command("python3 -m venv").arg(&venv).run().or_else(|_| {
+            system_package("python3-venv")?;
+            command("python3 -m venv").arg(&venv).run()
+        })?;
+        Command::new(&python).args(["-m", "pip", "install", "--quiet"]).args(PYTHON_LINTERS).run()
+    })?;
+    let mut linter = Command::new(python);
+    linter.arg("-m").args(args.split(' '));
+    Ok(linter)
+}
+
+/// The browser that the tests drive: the one that `CHROMIUM` names, or else one from `PATH`.
+pub fn chromium() -> Result<PathBuf> {
+    let find = || {
+        let named = env::var_os("CHROMIUM").map(PathBuf::from);
+        named.or_else(|| ["chromium", "chromium-browser", "google-chrome"].into_iter().find_map(shell::find))
+    };
+    if find().is_none() {
+        system_package("chromium").context("there is no Chromium; CHROMIUM may name one, or --skip browser")?;
+    }
+    find().context("chromium is not on PATH")
+}
+
+/// On Linux, makes sure that wgpu has a Vulkan driver, if only Mesa's software one.
+pub fn vulkan_driver() -> Result<()> {
+    let is_named = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].into_iter().any(|name| env::var_os(name).is_some());
+    let has_files = |folder| fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some());
+    if !cfg!(target_os = "linux")
+        || is_named
+        || ["/usr/share/vulkan/icd.d", "/etc/vulkan/icd.d"].map(has_files) != [false; 2]
+    {
+        return Ok(());
+    }
+    system_package("mesa-vulkan-drivers").context("there is no Vulkan driver; to go without, pass --skip gpu")
+}
+
+/// Installs a Debian package where that is allowed, and otherwise says how to.
+fn system_package(name: &str) -> Result<()> {
+    if shell::find("apt-get").is_none() {
+        bail!("install what Debian calls {name} with your system's package manager");
+    }
+    ensure!(command("id -u").read()? == "0", "this needs root. Run:\n  sudo apt-get install {name}");
+    command("apt-get update --quiet").run()?;
+    command("apt-get install --yes --quiet --no-install-recommends")
+        .arg(name)
+        .env("DEBIAN_FRONTEND", "noninteractive")
+        .run()
+}
