@@ -7,11 +7,10 @@ use std::{
     marker::PhantomData,
     ops::Range,
     ptr,
-    sync::{RwLockReadGuard, RwLockWriteGuard},
+    sync::{Arc, RwLockReadGuard, RwLockWriteGuard},
 };
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use smallvec::SmallVec;
 
 use super::{
     Buffer,
@@ -34,9 +33,11 @@ pub(super) fn buffer(storage: &Storage) -> &Buffer {
 }
 
 /// The bytes of its storage from a window's first element to its last.
+#[inline]
 pub(super) fn extent(window: &Window) -> Range<usize> {
-    let (size, span) = (window.dtype.itemsize(), window.layout.span());
-    if span == 0 { 0..0 } else { window.layout.offset * size..(window.layout.offset + span) * size }
+    let (size, first) = (window.dtype.itemsize(), window.layout.offset);
+    let last = window.layout.dims().try_fold(first, |last, (size, stride)| Some(last + size.checked_sub(1)? * stride));
+    last.map_or(0..0, |last| first * size..(last + 1) * size)
 }
 
 /// The [`extent`] of a locked window, aligned to its elements. Other regions may overlap it.
@@ -58,40 +59,58 @@ enum Guard<'a> {
     Write(RwLockWriteGuard<'a, Block>),
 }
 
-/// The locks of one kernel. See Note [lock order].
-#[derive(Default)]
-pub(super) struct Locks<'a>(SmallVec<[(&'a Buffer, *mut [u8], Guard<'a>); MAX_WINDOWS]>);
+/// The locks of one kernel, on up to `N` windows. See Note [lock order].
+pub(super) struct Locks<'a, const N: usize> {
+    guards: [Option<Guard<'a>>; N],
+    /// Each window's whole block, and whether it is locked for writing.
+    blocks: [(*mut [u8], bool); N],
+}
 
-impl<'a> Locks<'a> {
+impl<'a, const N: usize> Locks<'a, N> {
+    pub fn new() -> Self {
+        Self { guards: [const { None }; N], blocks: [(&mut [], false); N] }
+    }
+
     /// Locks the first `outputs` of `windows` for writing, and the rest for reading.
+    #[inline]
     pub fn acquire(&mut self, windows: &[Option<&'a Window>], outputs: usize) {
-        debug_assert!(self.0.is_empty());
-        let address = |buffer: &Buffer| ptr::from_ref(buffer).addr();
-        let buffers = |windows: &[Option<&'a Window>], above: usize| {
-            let all = windows.iter().flatten().map(|window| buffer(&window.storage));
-            all.filter(|buffer| address(buffer) > above).min_by_key(|buffer| address(buffer))
-        };
-        let mut last = 0;
-        while let Some(next) = buffers(windows, last) {
-            if buffers(&windows[..outputs], last).is_some_and(|output| ptr::eq(output, next)) {
-                let mut guard = next.write();
-                self.0.push((next, guard.bytes_mut(), Guard::Write(guard)));
-            } else {
-                let guard = next.read();
-                self.0.push((next, ptr::from_ref(guard.bytes()).cast_mut(), Guard::Read(guard)));
+        let address = |index: usize| windows[index].map_or(0, |window| Arc::as_ptr(&window.storage).addr());
+        // The sort is stable, so an output comes before the inputs that share its buffer.
+        let mut order = [0; N];
+        for index in 0..windows.len() {
+            let mut place = index;
+            while place > 0 && address(order[place - 1]) > address(index) {
+                (order[place], place) = (order[place - 1], place - 1);
             }
-            last = address(next);
+            order[place] = index;
+        }
+        let mut previous = None;
+        for &index in &order[..windows.len()] {
+            let Some(window) = windows[index] else { continue };
+            self.blocks[index] = match previous.replace(index) {
+                Some(previous) if address(previous) == address(index) => self.blocks[previous],
+                _ if index < outputs => {
+                    let mut guard = buffer(&window.storage).write();
+                    let block = ptr::from_mut(guard.bytes_mut());
+                    self.guards[index] = Some(Guard::Write(guard));
+                    (block, true)
+                }
+                _ => {
+                    let guard = buffer(&window.storage).read();
+                    let block = ptr::from_ref(guard.bytes()).cast_mut();
+                    self.guards[index] = Some(Guard::Read(guard));
+                    (block, false)
+                }
+            };
         }
     }
 
-    /// The memory of one of the windows that were locked.
-    pub fn region(&self, window: &Window) -> Region<'_> {
-        let wanted = buffer(&window.storage);
-        let (_, bytes, guard) = self.0.iter().find(|held| ptr::eq(held.0, wanted)).expect("the window is locked");
-        let extent = extent(window);
-        assert!(extent.start <= extent.end && extent.end <= bytes.len(), "a window lies inside its storage");
-        let start = bytes.cast::<u8>().wrapping_add(extent.start);
-        Region { start, len: extent.len(), written: matches!(guard, Guard::Write(_)), locks: PhantomData }
+    /// The memory of the `index`th of the windows that were locked.
+    #[inline]
+    pub fn region(&self, index: usize, window: &Window) -> Region<'_> {
+        let ((block, written), extent) = (self.blocks[index], extent(window));
+        assert!(extent.start <= extent.end && extent.end <= block.len(), "a window lies inside its storage");
+        Region { start: block.cast::<u8>().wrapping_add(extent.start), len: extent.len(), written, locks: PhantomData }
     }
 }
 
@@ -105,18 +124,18 @@ pub(super) fn with_bytes<const I: usize, const O: usize>(
     let mut windows = [None; MAX_WINDOWS];
     windows[..O].copy_from_slice(&outputs.map(Some));
     windows[O..O + I].copy_from_slice(&inputs);
-    let mut locks = Locks::default();
+    let mut locks = Locks::<MAX_WINDOWS>::new();
     locks.acquire(&windows[..O + I], O);
 
     let mut snapshots = [const { Vec::new() }; I];
     let mut input_bytes: [&[u8]; I] = [cast_slice::<u64, u8>(&[]); I];
-    for ((input, bytes), snapshot) in inputs.iter().zip(&mut input_bytes).zip(&mut snapshots) {
-        if let Some(input) = input {
-            *bytes = readable(locks.region(input), snapshot)?;
+    for (index, snapshot) in snapshots.iter_mut().enumerate() {
+        if let Some(input) = inputs[index] {
+            input_bytes[index] = readable(locks.region(O + index, input), snapshot)?;
         }
     }
-    let output_bytes = outputs.map(|output| {
-        let region = locks.region(output);
+    let output_bytes = std::array::from_fn(|index| {
+        let region = locks.region(index, outputs[index]);
         // SAFETY: the buffer is locked for writing, no other output is in it, and no input points into it.
         unsafe { std::slice::from_raw_parts_mut(region.start, region.len) }
     });

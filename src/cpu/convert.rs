@@ -45,7 +45,7 @@ macro_rules! stored {
 
 // A float goes to a narrow integer through `i64`, so that it wraps, and to a 16-bit float through `f32`, as in PyTorch.
 stored! {
-    Flag: |x| u8::from(x.0 != 0), |x| Flag(u8::from(x as f64 != 0.0));
+    Flag: |x| x.0.min(1), |x| Flag(u8::from(x as f64 != 0.0));
     u8: |x| x, |x| x as i64 as u8;
     i8: |x| x, |x| x as i64 as i8;
     i16: |x| x, |x| x as i64 as i16;
@@ -57,10 +57,19 @@ stored! {
     f64: |x| x, |x| x as f64;
 }
 
-#[inline(always)]
-fn each<S: Pod, T: Pod>(from: &[u8], to: &mut [u8], convert: impl Fn(S) -> T) {
-    for (to, &from) in cast_slice_mut(to).iter_mut().zip(cast_slice(from)) {
-        *to = convert(from);
+vectorized! {
+    fn load<S: Stored<A>, A: Pod>(from: &[u8], to: &mut [u8]) {
+        for (to, &from) in cast_slice_mut::<_, A>(to).iter_mut().zip(cast_slice::<_, S>(from)) {
+            *to = from.load();
+        }
+    }
+}
+
+vectorized! {
+    fn store<A: Pod, S: Stored<A>>(from: &[u8], to: &mut [u8]) {
+        for (to, &from) in cast_slice_mut::<_, S>(to).iter_mut().zip(cast_slice::<_, A>(from)) {
+            *to = S::store(from);
+        }
     }
 }
 
@@ -70,9 +79,9 @@ pub(super) fn conversion(from: DType, to: DType) -> Conversion {
         ($($dtype:ident $type:ty),*) => {
             match (from, to) {
                 $(
-                    (DType::$dtype, DType::Float32) => |from, to| each::<$type, f32>(from, to, Stored::load),
-                    (DType::$dtype, DType::Float64) => |from, to| each::<$type, f64>(from, to, Stored::load),
-                    (DType::$dtype, DType::Int64) => |from, to| each::<$type, i64>(from, to, Stored::load),
+                    (DType::$dtype, DType::Float32) => load::<$type, f32>,
+                    (DType::$dtype, DType::Float64) => load::<$type, f64>,
+                    (DType::$dtype, DType::Int64) => load::<$type, i64>,
                 )*
                 (_, DType::Bool) => table!(@store Flag),
                 (_, DType::UInt8 | DType::Int8) => table!(@store u8),
@@ -84,9 +93,9 @@ pub(super) fn conversion(from: DType, to: DType) -> Conversion {
         };
         (@store $type:ty) => {
             match from {
-                DType::Float32 => |from, to| each::<f32, $type>(from, to, Stored::store),
-                DType::Float64 => |from, to| each::<f64, $type>(from, to, Stored::store),
-                DType::Int64 => |from, to| each::<i64, $type>(from, to, Stored::store),
+                DType::Float32 => store::<f32, $type>,
+                DType::Float64 => store::<f64, $type>,
+                DType::Int64 => store::<i64, $type>,
                 _ => unreachable!("no single step converts {from} to {to}"),
             }
         };

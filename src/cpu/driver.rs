@@ -20,6 +20,13 @@ const TRANSPOSED_ROW: usize = 32;
 /// An output, then its inputs. Those that are `None` have no memory.
 pub(super) type Windows<'a> = [Option<&'a Window>];
 
+/// Most small ops are one dense tile in every window, and need no [`Tiling`]. Each window has `len` elements.
+#[inline]
+pub(super) fn only_tile(len: usize, windows: &Windows) -> Option<Tile> {
+    let dense = len == 1 || (len <= STAGE && windows.iter().flatten().all(|window| window.layout.is_contiguous()));
+    dense.then(|| Tile::run(0, len, 1))
+}
+
 /// The windows as a stack of planes, each of rows along which the output is densest.
 pub(super) struct Tiling {
     columns: Axis<MAX_WINDOWS>,

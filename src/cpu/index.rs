@@ -6,7 +6,7 @@ use super::{
     access::with_bytes,
     axes::{Axes, Axis, distinct},
     copy::copy,
-    fold::{combine, fold_into},
+    fold::fold_into,
     number::{Number, arithmetic, converted},
     parallel::{self, Disjoint},
 };
@@ -62,11 +62,15 @@ impl Pairing<'_> {
 
 fn check(indices: &[i64], layout: &Layout, dim: usize, size: usize, negatives: Negatives) -> Result<()> {
     let valid = if negatives == Negatives::Wrap { -(size as i64) } else { 0 }..size as i64;
-    let axes = Axes::new(distinct(layout).dims().map(|(size, stride)| Axis { size, strides: [stride] }));
-    match axes.walk(0..axes.count()).map(|[at]| indices[at]).find(|index| !valid.contains(index)) {
-        Some(index) => bail!(Index, "index {index} is out of bounds for dimension {dim} with size {size}"),
-        None => Ok(()),
+    let mut rows = Axes::new(distinct(layout).dims().map(|(size, stride)| Axis { size, strides: [stride] }));
+    let Axis { size: width, strides: [step] } = rows.take(0);
+    for [row] in rows.walk(0..rows.count()) {
+        if let Some(index) = (0..width).map(|column| indices[row + column * step]).find(|index| !valid.contains(index))
+        {
+            bail!(Index, "index {index} is out of bounds for dimension {dim} with size {size}");
+        }
     }
+    Ok(())
 }
 
 /// What gather and scatter share: `dim`, `index` and `negatives` of the kernel contract.
@@ -158,5 +162,5 @@ fn scatter_over<T: Pod>(pairing: &Pairing, source: &[T], out: &mut [T]) {
 }
 
 fn scatter_fold<T: Number>(fold: Fold, pairing: &Pairing, source: &[T], out: &mut [T]) {
-    scatter(pairing, source, out, |old, new| combine(fold, old, new), |old, new| fold_into(fold, old, new));
+    with_fold!(fold, combine => scatter(pairing, source, out, combine, |old, new| fold_into(fold, old, new)));
 }

@@ -28,12 +28,15 @@ impl Isa {
         }
         #[cfg(target_arch = "x86_64")]
         {
-            use std::is_x86_feature_detected as has;
-            if has!("avx2") && has!("fma") {
-                let wide = has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
-                return if wide { Self::Avx512 } else { Self::Avx2 };
-            }
+            use std::{is_x86_feature_detected as has, sync::LazyLock};
+            static BEST: LazyLock<Isa> = LazyLock::new(|| match has!("avx2") && has!("fma") {
+                true if has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl") => Isa::Avx512,
+                true => Isa::Avx2,
+                false => Isa::Baseline,
+            });
+            *BEST
         }
+        #[cfg(not(target_arch = "x86_64"))]
         Self::Baseline
     }
 
@@ -59,29 +62,29 @@ impl Isa {
 macro_rules! vectorized {
     (
         $(#[$meta:meta])*
-        $vis:vis fn $name:ident $(<$T:ident: $bound:path>)? ($($arg:ident: $type:ty),* $(,)?) $(-> $result:ty)? $body:block
+        $vis:vis fn $name:ident $(<$($T:ident: $bound:path),*>)? ($($arg:ident: $type:ty),* $(,)?) $(-> $result:ty)? $body:block
     ) => {
         $(#[$meta])*
-        $vis fn $name $(<$T: $bound>)? ($($arg: $type),*) $(-> $result)? {
+        $vis fn $name $(<$($T: $bound),*>)? ($($arg: $type),*) $(-> $result)? {
             #[inline(always)]
-            fn baseline $(<$T: $bound>)? ($($arg: $type),*) $(-> $result)? $body
+            fn baseline $(<$($T: $bound),*>)? ($($arg: $type),*) $(-> $result)? $body
 
             #[cfg(target_arch = "x86_64")]
             #[target_feature(enable = "avx2,fma")]
-            fn avx2 $(<$T: $bound>)? ($($arg: $type),*) $(-> $result)? { baseline($($arg),*) }
+            fn avx2 $(<$($T: $bound),*>)? ($($arg: $type),*) $(-> $result)? { baseline$(::<$($T),*>)?($($arg),*) }
 
             #[cfg(target_arch = "x86_64")]
             #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
-            fn avx512 $(<$T: $bound>)? ($($arg: $type),*) $(-> $result)? { baseline($($arg),*) }
+            fn avx512 $(<$($T: $bound),*>)? ($($arg: $type),*) $(-> $result)? { baseline$(::<$($T),*>)?($($arg),*) }
 
             match $crate::cpu::Isa::best() {
-                $crate::cpu::Isa::Baseline => baseline($($arg),*),
+                $crate::cpu::Isa::Baseline => baseline$(::<$($T),*>)?($($arg),*),
                 // SAFETY: the processor has these features.
                 #[cfg(target_arch = "x86_64")]
-                $crate::cpu::Isa::Avx2 => unsafe { avx2($($arg),*) },
+                $crate::cpu::Isa::Avx2 => unsafe { avx2$(::<$($T),*>)?($($arg),*) },
                 // SAFETY: the processor has these features.
                 #[cfg(target_arch = "x86_64")]
-                $crate::cpu::Isa::Avx512 => unsafe { avx512($($arg),*) },
+                $crate::cpu::Isa::Avx512 => unsafe { avx512$(::<$($T),*>)?($($arg),*) },
             }
         }
     };

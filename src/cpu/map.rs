@@ -4,7 +4,7 @@ use bytemuck::bytes_of;
 
 use super::{
     access::{Locks, MAX_WINDOWS},
-    driver::Tiling,
+    driver::{Tiling, Windows, only_tile},
     number::arithmetic,
     tile::{Operand, Stage, Tile, convert},
 };
@@ -57,6 +57,7 @@ macro_rules! cpu_loops {
     (@loop $type:ident $vocabulary:ident $inputs:ident $out:ident [$($operand:ident),*] $expression:expr) => {{
         // One expression serves two precisions, and WGSL too, which has no named constants or ranges.
         #[allow(unused, clippy::excessive_precision, clippy::approx_constant, clippy::manual_range_contains)]
+        #[allow(clippy::too_many_arguments)]
         #[inline(always)]
         fn element($($operand: $type),*) -> $type {
             use $crate::cpu::math::$vocabulary::*;
@@ -90,74 +91,100 @@ fn splat(scalar: Scalar, compute: DType, len: usize, stage: &mut Stage) -> &[u8]
     stage.repeated(&bytes_of(&bits)[..dtype.itemsize()], len)
 }
 
+/// Where an operand's values come from.
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    Window(Operand<'a>),
+    Scalar(&'a Scalar),
+}
+
+/// A formula with its operands and its output, all locked.
+struct Evaluation<'a> {
+    run: Loop,
+    compute: DType,
+    sources: &'a [Source<'a>],
+    target: Operand<'a>,
+}
+
+impl Evaluation<'_> {
+    /// `tile` gives each window's tile, counting the output as 0. `held` remembers the tile in each stage, so that scalars
+    /// and broadcast operands are staged once for many tiles.
+    ///
+    /// # Safety
+    /// No other thread may touch the output's tile or write the operands', and the stages must serve only this evaluation.
+    #[inline(always)]
+    unsafe fn evaluate(&self, tile: impl Fn(usize) -> Tile, stages: &mut [Stage], held: &mut [Option<Tile>]) {
+        let (compute, wide) = (self.compute, arithmetic(self.compute));
+        let mut values: [&[u8]; MAX_OPERANDS] = [&[]; _];
+        for (index, ((source, stage), held)) in self.sources.iter().zip(stages).zip(held).enumerate() {
+            let tile = tile(index + 1);
+            values[index] = match source {
+                // SAFETY: this stage was last filled with this very tile.
+                _ if *held == Some(tile) => unsafe { stage.again(tile.len() * wide.itemsize()) },
+                Source::Window(window) => {
+                    *held = (!window.lends(&tile, compute)).then_some(tile);
+                    // SAFETY: the caller's promise.
+                    unsafe { window.read(&tile, compute, stage) }
+                }
+                Source::Scalar(scalar) => {
+                    *held = Some(tile);
+                    splat(**scalar, compute, tile.len(), stage)
+                }
+            };
+        }
+        // SAFETY: the caller's promise, and operands in the output's buffer were staged.
+        unsafe { self.target.write(&tile(0), wide, |out| (self.run)(&values, out)) };
+    }
+
+    #[inline(never)]
+    fn evaluate_tiles(&self, out: &Window, windows: &Windows) -> Result<()> {
+        let lent = |source: &Source| matches!(source, Source::Window(window) if window.lends(&Tile::run(0, 1, 1), self.compute));
+        let tiling =
+            Tiling::new(out.shape(), windows, out.dtype == arithmetic(self.compute) && self.sources.iter().all(lent));
+        tiling.share(windows, &|tiles| {
+            let (mut stages, mut held) = ([const { Stage::new() }; MAX_OPERANDS], [None; MAX_OPERANDS]);
+            // SAFETY: tiles are on several threads only if they are independent.
+            tiling.visit(tiles, &mut |place| unsafe {
+                self.evaluate(|window| place.tile(window), &mut stages, &mut held)
+            });
+        })
+    }
+}
+
 pub(super) fn map(loops: &Loops, compute: DType, inputs: &[Input], out: &Window) -> Result<()> {
+    // Most formulas have few operands, and setting up room for eight would be a good part of a small op.
+    if inputs.len() < 3 {
+        map_windows::<3>(loops, compute, inputs, out)
+    } else {
+        map_windows::<MAX_WINDOWS>(loops, compute, inputs, out)
+    }
+}
+
+#[inline(never)]
+fn map_windows<const N: usize>(loops: &Loops, compute: DType, inputs: &[Input], out: &Window) -> Result<()> {
     let Some(run) = loops.get(compute) else { bail!(DType, "it is not defined for {compute}") };
-    let (len, wide) = (out.layout.numel(), arithmetic(compute));
+    let len = out.layout.numel();
     if len == 0 {
         return Ok(());
     }
-    let mut windows = [None; MAX_WINDOWS];
-    windows[0] = Some(out);
+    let mut windows = [Some(out); N];
     for (window, input) in windows[1..].iter_mut().zip(inputs) {
-        if let Input::Window(input) = input {
-            *window = Some(input);
-        }
+        *window = if let Input::Window(input) = input { Some(input) } else { None };
     }
     let windows = &windows[..=inputs.len()];
-    let mut locks = Locks::default();
+    let mut locks = Locks::<N>::new();
     locks.acquire(windows, 1);
-    let target = Operand { region: locks.region(out), dtype: out.dtype };
-    let mut sources = [None; MAX_OPERANDS];
-    for (source, window) in sources.iter_mut().zip(&windows[1..]) {
-        *source = window.map(|window| Operand { region: locks.region(window), dtype: window.dtype });
+    let mut sources = [Source::Scalar(&Scalar::Int(0)); N];
+    for (index, input) in inputs.iter().enumerate() {
+        sources[index] = match input {
+            Input::Window(window) => Source::Window(Operand::new(&locks, index + 1, window)),
+            Input::Scalar(scalar) => Source::Scalar(scalar),
+        };
     }
-    let sources = &sources[..inputs.len()];
-
-    // Most small ops are one dense tile, and skip the planning.
-    if len <= super::tile::STAGE && windows.iter().flatten().all(|window| window.layout.is_contiguous()) {
-        let tile = Tile::run(0, len, 1);
-        let mut stages = [const { Stage::new() }; MAX_OPERANDS];
-        let mut values: [&[u8]; MAX_OPERANDS] = [&[]; _];
-        for (index, stage) in stages.iter_mut().enumerate().take(inputs.len()) {
-            values[index] = match (&sources[index], &inputs[index]) {
-                // SAFETY: there is no other thread.
-                (Some(source), _) => unsafe { source.read(&tile, compute, stage) },
-                (_, Input::Scalar(scalar)) => splat(*scalar, compute, len, stage),
-                _ => unreachable!("each window has a source"),
-            };
-        }
-        // SAFETY: there is no other thread, and inputs in the output's buffer were staged.
-        unsafe { target.write(&tile, wide, &mut |out| run(&values, out)) };
-        return Ok(());
-    }
-
-    let lent = |source: &Option<Operand>| source.is_some_and(|source| source.lends(&Tile::run(0, len, 1), compute));
-    let tiling = Tiling::new(out.shape(), windows, out.dtype == wide && sources.iter().all(lent));
-    tiling.share(windows, &|tiles| {
-        let mut stages = [const { Stage::new() }; MAX_OPERANDS];
-        // What each stage holds, so that scalars and broadcast operands are staged once for many tiles.
-        let mut staged = [None; MAX_OPERANDS];
-        tiling.visit(tiles, &mut |place| {
-            let mut values: [&[u8]; MAX_OPERANDS] = [&[]; _];
-            for (index, stage) in stages.iter_mut().enumerate().take(inputs.len()) {
-                let tile = place.tile(index + 1);
-                values[index] = match (&sources[index], &inputs[index]) {
-                    // SAFETY: this stage was last filled with this very tile.
-                    _ if staged[index] == Some(tile) => unsafe { stage.again(tile.len() * wide.itemsize()) },
-                    (Some(source), _) => {
-                        staged[index] = (!source.lends(&tile, compute)).then_some(tile);
-                        // SAFETY: tiles are on several threads only if they are independent.
-                        unsafe { source.read(&tile, compute, stage) }
-                    }
-                    (_, Input::Scalar(scalar)) => {
-                        staged[index] = Some(tile);
-                        splat(*scalar, compute, tile.len(), stage)
-                    }
-                    _ => unreachable!("each window has a source"),
-                };
-            }
-            // SAFETY: as for the reads, and inputs in the output's buffer were staged.
-            unsafe { target.write(&place.tile(0), wide, &mut |out| run(&values, out)) };
-        })
-    })
+    let evaluation =
+        Evaluation { run, compute, sources: &sources[..inputs.len()], target: Operand::new(&locks, 0, out) };
+    let Some(tile) = only_tile(len, windows) else { return evaluation.evaluate_tiles(out, windows) };
+    // SAFETY: there is no other thread.
+    unsafe { evaluation.evaluate(|_| tile, &mut [const { Stage::new() }; N], &mut [None; N]) };
+    Ok(())
 }

@@ -19,6 +19,7 @@ mod gemm;
 mod index;
 pub(crate) mod math;
 mod matmul;
+mod opaque;
 mod order;
 mod parallel;
 #[cfg_attr(not(target_family = "wasm"), path = "pool/native.rs")]
@@ -31,6 +32,7 @@ mod rows;
 #[cfg(test)]
 mod tests;
 mod tile;
+mod vector;
 mod workspace;
 
 pub use self::parallel::{num_threads, set_num_threads};

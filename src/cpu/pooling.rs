@@ -99,25 +99,45 @@ pub(super) fn max_pool<T: Number>(pooling: &Pooling, input: &Window, out: &Windo
     fill_as(T::DTYPE, out, |out| {
         with_bytes([Some(&input)], [out, indices], |[input], [out, indices]| {
             let (input, indices): (&[T], _) = (cast_slice(input), Disjoint::<i64>::new(cast_slice_mut(indices)));
-            parallel::for_rows(cast_slice_mut(out), pools.outputs, pools.cost(), &|plane, out| {
-                let values = &input[plane * pools.inputs..][..pools.inputs];
-                // SAFETY: each plane is visited once.
-                let indices = unsafe { indices.part(plane * pools.outputs..(plane + 1) * pools.outputs) };
-                pools.for_each(|output, taps| {
-                    // A pool of nothing but padding keeps an index that is still inside the plane.
-                    let first = (taps[0].first + taps[1].first + taps[2].first).min(pools.inputs.saturating_sub(1));
-                    let (mut best, mut index) = (T::LEAST, first);
-                    pools.for_taps(taps, |at| {
-                        let value = values[at];
-                        index = select_unpredictable((value > best) | value.is_nan(), at, index);
-                        best = best.greater(value);
-                    });
-                    (out[output], indices[output]) = (best, index as i64);
-                });
+            let group = PLANES * pools.outputs;
+            parallel::for_rows(cast_slice_mut(out), group, pools.cost().saturating_mul(PLANES), &|index, out| {
+                // SAFETY: each group of planes is visited once.
+                let indices = unsafe { indices.part(index * group..index * group + out.len()) };
+                max_pool_planes(&pools, &input[index * PLANES * pools.inputs..], out, indices);
                 Ok(())
             })
         })
     })
+}
+
+/// Planes that are pooled side by side: one walk over the taps serves all, and their comparisons overlap.
+const PLANES: usize = 4;
+
+fn max_pool_planes<T: Number>(pools: &Pools, input: &[T], out: &mut [T], indices: &mut [i64]) {
+    let planes = out.len() / pools.outputs;
+    let values: [&[T]; PLANES] =
+        std::array::from_fn(|plane| &input[plane.min(planes - 1) * pools.inputs..][..pools.inputs]);
+    pools.for_each(|output, taps| {
+        // A pool of nothing but padding keeps an index that is still inside the plane.
+        let first = (taps[0].first + taps[1].first + taps[2].first).min(pools.inputs.saturating_sub(1));
+        let mut bests = [(T::LEAST, first); PLANES];
+        pools.for_taps(taps, |at| {
+            for ((best, index), values) in bests.iter_mut().zip(values) {
+                let value = values[at];
+                if value.is_nan() {
+                    std::hint::cold_path();
+                    (*best, *index) = (value, at);
+                }
+                *index = select_unpredictable(value > *best, at, *index);
+                *best = if value > *best { value } else { *best };
+            }
+        });
+        for (plane, (best, index)) in bests.into_iter().enumerate() {
+            if plane < planes {
+                (out[plane * pools.outputs + output], indices[plane * pools.outputs + output]) = (best, index as i64);
+            }
+        }
+    });
 }
 
 pub(super) fn sum_pool<T: Float>(pooling: &Pooling, input: &Window, out: &Window) -> Result<()> {

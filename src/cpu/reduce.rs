@@ -154,15 +154,15 @@ pub(super) fn reduce<T: Number>(fold: Fold, input: &Window, divisor: f64, out: &
     let apart = if input.shares_storage(out) { Some(input.copied(input.dtype)?) } else { None };
     let input = apart.as_ref().unwrap_or(input);
     fill_as(T::DTYPE, out, |out| {
-        let mut locks = Locks::default();
+        let mut locks = Locks::<2>::new();
         locks.acquire(&[Some(out), Some(input)], 1);
-        let region = locks.region(out);
+        let region = locks.region(0, out);
         // SAFETY: the buffer is locked for writing, and the input is in another.
         let totals: &mut [T] = cast_slice_mut(unsafe { std::slice::from_raw_parts_mut(region.start, region.len) });
         match input.layout.numel() {
             0 => totals.fill(identity(fold)),
             elements => {
-                let source = Operand { region: locks.region(input), dtype: input.dtype };
+                let source = Operand::new(&locks, 1, input);
                 Plan::new(fold, source, through, input, out).fold_all(elements, totals)?;
             }
         }

@@ -2,8 +2,13 @@
 
 use std::{mem::MaybeUninit, ptr, slice};
 
-use super::{access::Region, convert::conversion, number::arithmetic};
-use crate::DType;
+use super::{
+    access::{Locks, Region},
+    convert::conversion,
+    number::arithmetic,
+    vector::{Baseline, MAX_LANES, Vector, transposed},
+};
+use crate::{DType, tensor::Window};
 
 /// The most elements in a tile that is staged. All of a formula's stages together fit in the first-level cache.
 pub(super) const STAGE: usize = 512;
@@ -102,11 +107,17 @@ pub(super) fn convert(values: &[u8], from: DType, out: &mut [u8], to: DType) {
 /// A locked window, as a kernel reads or writes it.
 #[derive(Clone, Copy)]
 pub(super) struct Operand<'a> {
-    pub region: Region<'a>,
+    region: Region<'a>,
     pub dtype: DType,
 }
 
-impl Operand<'_> {
+impl<'a> Operand<'a> {
+    /// The `index`th of the windows that were locked.
+    #[inline]
+    pub fn new<const N: usize>(locks: &'a Locks<N>, index: usize, window: &Window) -> Self {
+        Self { region: locks.region(index, window), dtype: window.dtype }
+    }
+
     /// The address of a tile, which is checked to be inside the window's extent.
     fn locate(&self, tile: &Tile) -> *mut u8 {
         let last = tile.offset + (tile.rows - 1) * tile.row_stride + (tile.columns - 1) * tile.column_stride;
@@ -169,10 +180,21 @@ impl Operand<'_> {
     /// # Safety
     /// Nothing else may touch the tile meanwhile.
     #[inline]
-    pub unsafe fn write(&self, tile: &Tile, dtype: DType, fill: &mut dyn FnMut(&mut [u8])) {
+    pub unsafe fn write(&self, tile: &Tile, dtype: DType, fill: impl Fn(&mut [u8])) {
         assert!(self.region.written);
+        // SAFETY: the tile is in bounds, locked for writing, and the caller's alone.
+        unsafe {
+            match dtype == self.dtype && tile.is_dense() {
+                true => fill(slice::from_raw_parts_mut(self.locate(tile), tile.len() * dtype.itemsize())),
+                false => self.write_staged(tile, dtype, &fill),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn write_staged(&self, tile: &Tile, dtype: DType, fill: &dyn Fn(&mut [u8])) {
         let (target, size) = (self.locate(tile), self.dtype.itemsize());
-        let mut produce = |out: &mut [u8]| match dtype == self.dtype {
+        let produce = |out: &mut [u8]| match dtype == self.dtype {
             true => fill(out),
             false => {
                 let mut stage = Stage::new();
@@ -214,8 +236,26 @@ unsafe fn transfer(size: usize, source: *const u8, from: &Tile, target: *mut u8,
         match size {
             1 => transfer_as::<u8>(source, from, target, to),
             2 => transfer_as::<u16>(source.cast(), from, target.cast(), to),
+            4 if from.row_stride == 1 && to.column_stride == 1 && (from.rows | from.columns).is_multiple_of(4) => {
+                transpose(source.cast(), from, target.cast(), to)
+            }
             4 => transfer_as::<u32>(source.cast(), from, target.cast(), to),
             _ => transfer_as::<u64>(source.cast(), from, target.cast(), to),
+        }
+    }
+}
+
+/// Moves squares of 4 × 4 from dense columns to dense rows. It only shuffles, so any bits survive.
+unsafe fn transpose(source: *const f32, from: &Tile, target: *mut f32, to: &Tile) {
+    for column in (0..from.columns).step_by(4) {
+        for row in (0..from.rows).step_by(4) {
+            // SAFETY: the squares cover the tiles exactly, and every build has the baseline vector.
+            unsafe {
+                let mut square = [Baseline::zero(); MAX_LANES];
+                (0..4).for_each(|i| square[i] = Baseline::load(source.add((column + i) * from.column_stride + row)));
+                let square = transposed(square);
+                (0..4).for_each(|i| square[i].store(target.add((row + i) * to.row_stride + column)));
+            }
         }
     }
 }

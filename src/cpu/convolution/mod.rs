@@ -5,7 +5,7 @@
 
 mod patch;
 
-use self::patch::{Patches, Tile};
+use self::patch::{Patches, Tile, copy_row};
 use super::{
     fold::fold_into,
     gemm::{Base, Element, Lines, Matrix, blocks, gemm},
@@ -93,9 +93,7 @@ impl Sizes {
         room[..self.filters * stride].fill(T::ZERO);
         for (filter, run) in room.chunks_mut(stride).take(self.filters).enumerate() {
             let plane = &grad[(image * self.filters + filter) * self.outputs..];
-            patches
-                .rows(tile)
-                .for_each(|(to, from)| run[to..][..tile.columns].copy_from_slice(&plane[from..][..tile.columns]));
+            patches.rows(tile).for_each(|(to, from)| copy_row(&mut run[to..][..tile.columns], &plane[from..], T::ZERO));
         }
         Matrix::row_major(room, self.filters, tile.run, stride)
     }
@@ -152,13 +150,21 @@ pub(super) fn convolve<T: Element>(
                     for (from, to) in patches.rows(&tile) {
                         // SAFETY: each output is in one tile of one image.
                         let row = unsafe { out.part(plane + to..plane + to + tile.columns) };
-                        row.iter_mut().zip(&run[from..]).for_each(|(out, &sum)| *out = sum + bias);
+                        copy_row(row, &run[from..], bias);
                     }
                 }
             }
             Ok(())
         })
     })
+}
+
+vectorized! {
+    fn add_scaled<T: Element>(sums: &mut [T], scale: T, values: &[T]) {
+        for (sum, &value) in sums.iter_mut().zip(values) {
+            *sum += scale * value;
+        }
+    }
 }
 
 pub(super) fn input_grad<T: Element>(
@@ -180,9 +186,17 @@ pub(super) fn input_grad<T: Element>(
             let (mut patch, mut room) = workspaces(patches, sizes.filters + TERMS.min(sizes.terms))?;
             let (room, runs) = room.split_at_mut(sizes.filters * padded(patches.longest_run()));
             for tile in (0..patches.tiles()).map(|index| patches.tile(index)) {
-                let grads = sizes.spread(patches, &tile, grad, image, room);
+                sizes.spread(patches, &tile, grad, image, room);
+                let grads = Matrix::row_major(room, sizes.filters, tile.run, padded(tile.run));
                 patch.fill(T::ZERO);
                 for terms in blocks(0..sizes.terms, TERMS) {
+                    if sizes.filters == 1 {
+                        let weights = &weight[image % sizes.groups * sizes.terms..];
+                        terms.for_each(|term| {
+                            add_scaled(&mut patch[patches.runs[term]..], weights[term], &room[..tile.run])
+                        });
+                        continue;
+                    }
                     gemm(weights.block(terms.clone(), 0..sizes.filters), grads, Base::Zero, runs, padded(tile.run))?;
                     for (&start, run) in patches.runs[terms].iter().zip(runs.chunks(padded(tile.run))) {
                         fold_into(Fold::Sum, &mut patch[start..start + tile.run], run);

@@ -17,6 +17,19 @@ const BUDGET: usize = 1 << 16;
 /// The outputs in a tile, whatever the budget says: enough to pay for packing the weights, and no more.
 const POSITIONS: Range<usize> = 512..2048;
 
+/// Writes `source + addend` to a row. Images have short rows, for which a call or a general loop would be mostly set-up.
+#[inline(always)]
+pub fn copy_row<T: Float>(row: &mut [T], source: &[T], addend: T) {
+    let source = &source[..row.len()];
+    let (Some(last), Some(from)) = (row.last_chunk_mut::<4>(), source.last_chunk::<4>()) else {
+        return row.iter_mut().zip(source).for_each(|(to, &value)| *to = value + addend);
+    };
+    *last = from.map(|value| value + addend);
+    for (to, from) in row.as_chunks_mut::<4>().0.iter_mut().zip(source.as_chunks::<4>().0) {
+        *to = from.map(|value| value + addend);
+    }
+}
+
 /// How one axis of the image is laid out in a patch.
 struct Unfolding {
     slide: Slide,
@@ -164,7 +177,7 @@ impl Patches {
     pub fn gather<T: Float>(&self, tile: &Tile, image: &[T], patch: &mut [T]) {
         patch.fill(T::ZERO);
         self.stretches(tile, |stretch, at| match self.axes[2].slide.stride {
-            1 => patch[stretch.clone()].copy_from_slice(&image[at..at + stretch.len()]),
+            1 => copy_row(&mut patch[stretch], &image[at..], T::ZERO),
             stride => patch[stretch].iter_mut().enumerate().for_each(|(i, value)| *value = image[at + i * stride]),
         });
     }

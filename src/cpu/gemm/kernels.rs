@@ -3,12 +3,17 @@
 use super::{
     matrix::Matrix,
     micro::{self, Rows, Tile},
+};
+use crate::cpu::{
+    Isa,
+    number::Float,
     vector::{self, Vector},
 };
-use crate::cpu::{Isa, number::Float};
 
 /// Adds the product of two matrices to rows of its shape.
 pub type Accumulate<T> = unsafe fn(&Matrix<T>, &Matrix<T>, Rows<T>);
+
+pub type TileKernel<T> = unsafe fn(&Tile<T>);
 
 /// The functions of [`micro`] for one vector type.
 pub struct Kernels<T: 'static> {
@@ -17,13 +22,20 @@ pub struct Kernels<T: 'static> {
     pub rows: usize,
     pub columns: usize,
     /// Rows, columns and kernel, from the smallest. The last is a whole tile.
-    pub tiles: &'static [(usize, usize, unsafe fn(&Tile<T>))],
+    pub tiles: &'static [(usize, usize, TileKernel<T>)],
     /// How many columns of the right operand are packed at a time, to stay in the second-level cache.
     pub block_columns: usize,
     /// For one row, and for many.
     pub dots: [Accumulate<T>; 2],
     pub scaled_rows: Accumulate<T>,
     pub pack: unsafe fn(&Matrix<T>, usize, *mut T),
+}
+
+impl<T> Kernels<T> {
+    /// The smallest kernel that covers a tile.
+    pub fn tile(&self, rows: usize, columns: usize) -> TileKernel<T> {
+        self.tiles.iter().find(|tile| tile.0 >= rows && tile.1 >= columns).expect("the last is a whole tile").2
+    }
 }
 
 macro_rules! kernels {
@@ -86,7 +98,10 @@ impl Element for f32 {
             },
             #[cfg(target_arch = "aarch64")]
             Isa::Baseline => kernels!(vector::Baseline, tiles: 6 x 2, 3 x 4, 6 x 4; dots: 4 x 4; block: 256),
-            #[cfg(not(target_arch = "aarch64"))]
+            // Unrolling is out in wasm, so a fifth row helps to pay for the loop.
+            #[cfg(target_family = "wasm")]
+            Isa::Baseline => kernels!(vector::Baseline, tiles: 2 x 2, 4 x 2, 5 x 2; dots: 2 x 4; block: 256),
+            #[cfg(not(any(target_arch = "aarch64", target_family = "wasm")))]
             Isa::Baseline => kernels!(vector::Baseline, tiles: 4 x 2; dots: 2 x 4; block: 256),
         }
     }

@@ -4,9 +4,10 @@
 
 #![allow(clippy::needless_range_loop, reason = "constant ranges unroll, which keeps the arrays in registers")]
 
-use super::{
-    matrix::Matrix,
-    vector::{MAX_LANES, Vector},
+use super::matrix::Matrix;
+use crate::cpu::{
+    opaque,
+    vector::{MAX_LANES, Vector, transposed},
 };
 
 /// The most terms that a tile sums in one go, and the distance between packed rows of the left operand.
@@ -20,6 +21,11 @@ pub struct Rows<T> {
 }
 
 impl<T> Rows<T> {
+    /// Rows that will only be read.
+    pub fn new(start: *const T, stride: usize) -> Self {
+        Self { start: start.cast_mut(), stride }
+    }
+
     #[inline(always)]
     pub fn at(&self, row: usize, column: usize) -> *mut T {
         self.start.wrapping_add(row * self.stride + column)
@@ -46,27 +52,32 @@ pub struct Tile<T> {
 /// Computes a [`Tile`] of up to `R` rows of `W` vectors, as a sum of outer products.
 #[inline(always)]
 pub unsafe fn tile<V: Vector, const R: usize, const W: usize>(tile: &Tile<V::Element>) {
-    const UNROLL: usize = 4;
     // SAFETY: the tile's pointers are valid for what its fields say.
     unsafe {
         let mut sums = [[V::zero(); W]; R];
-        let (mut a, mut b) = (tile.a, tile.b.start);
-        for _ in 0..tile.depth / UNROLL {
-            for step in 0..UNROLL {
-                add_outer_product(&mut sums, a.add(step), b);
-                b = b.wrapping_add(tile.b.stride);
-            }
-            a = a.add(UNROLL);
+        let (mut a, mut b) = (tile.a, tile.b.start.cast_const());
+        for row in 0..R {
+            V::prefetch(tile.out.at(row, 0));
+            V::prefetch(tile.out.at(row, W * V::LANES - 1));
         }
-        for step in 0..tile.depth % UNROLL {
-            add_outer_product(&mut sums, a.add(step), b.add(step * tile.b.stride));
+        let end = a.add(tile.depth);
+        // Not unrolled: in wasm, LLVM would interleave the steps, which then need more registers than there are.
+        while a != end {
+            add_outer_product(&mut sums, a, b);
+            (a, b) = (opaque::pointer(a.add(1)), opaque::pointer(b.wrapping_add(tile.b.stride)));
         }
         let Tile { rows, columns, base, out, .. } = *tile;
-        if rows == R && columns == W * V::LANES {
-            finish(&sums, R, W * V::LANES, base, out);
+        if columns == W * V::LANES {
+            for row in 0..R {
+                if row < rows {
+                    finish(&sums[row], row, W * V::LANES, base, out);
+                }
+            }
         } else {
             // Indexing a copy leaves the sums themselves in registers.
-            finish(&std::hint::black_box(sums), rows, columns, base, out);
+            for (row, sums) in std::hint::black_box(sums).iter().enumerate().take(rows) {
+                finish(sums, row, columns, base, out);
+            }
         }
     }
 }
@@ -82,6 +93,9 @@ unsafe fn add_outer_product<V: Vector, const R: usize, const W: usize>(
         let mut right = [V::zero(); W];
         for vector in 0..W {
             right[vector] = V::load(b.add(vector * V::LANES));
+            if (vector * size_of::<V>()).is_multiple_of(64) {
+                V::prefetch(b.wrapping_add((8 * W + vector) * V::LANES));
+            }
         }
         for row in 0..R {
             let left = V::splat(*a.add(row * DEPTH));
@@ -93,23 +107,21 @@ unsafe fn add_outer_product<V: Vector, const R: usize, const W: usize>(
 }
 
 #[inline(always)]
-unsafe fn finish<V: Vector, const W: usize>(
-    sums: &[[V; W]],
-    rows: usize,
+unsafe fn finish<V: Vector>(
+    sums: &[V],
+    row: usize,
     columns: usize,
     base: Option<Rows<V::Element>>,
     out: Rows<V::Element>,
 ) {
-    for row in 0..rows {
-        for vector in 0..columns.div_ceil(V::LANES) {
-            let (column, mut sum) = (vector * V::LANES, sums[row][vector]);
-            // SAFETY: as for `tile`.
-            unsafe {
-                if let Some(base) = base {
-                    sum = sum.add(V::load_first(base.at(row, column), columns - column));
-                }
-                sum.store_first(out.at(row, column), columns - column);
+    for vector in 0..columns.div_ceil(V::LANES) {
+        let (column, mut sum) = (vector * V::LANES, sums[vector]);
+        // SAFETY: as for `tile`.
+        unsafe {
+            if let Some(base) = base {
+                sum = sum.add(V::load_first(base.at(row, column), columns - column));
             }
+            sum.store_first(out.at(row, column), columns - column);
         }
     }
 }
@@ -270,10 +282,25 @@ pub unsafe fn pack<V: Vector>(matrix: &Matrix<V::Element>, width: usize, out: *m
     // SAFETY: all indices are in range, and `out` holds every panel.
     unsafe {
         if matrix.columns().is_dense() {
-            for row in 0..rows {
-                let (from, mut column) = (matrix.at(row, 0), 0);
+            // Several rows at a time, so that each panel gets whole cache lines.
+            const BAND: usize = 8;
+            for row in (0..rows).step_by(BAND) {
+                let mut lines = [std::ptr::null(); BAND];
+                for line in 0..BAND {
+                    lines[line] = matrix.at((row + line).min(rows - 1), 0);
+                }
+                let mut column = 0;
                 while column < columns {
-                    V::load_first(from.add(column), columns - column).store(out.add(place(row, column)));
+                    let to = out.add(place(row, column));
+                    if row + BAND <= rows && column + V::LANES <= columns {
+                        for line in 0..BAND {
+                            V::load(lines[line].add(column)).store(to.add(line * width));
+                        }
+                    } else {
+                        for line in 0..BAND.min(rows - row) {
+                            V::load_first(lines[line].add(column), columns - column).store(to.add(line * width));
+                        }
+                    }
                     column += V::LANES;
                 }
             }
@@ -304,17 +331,4 @@ pub unsafe fn pack<V: Vector>(matrix: &Matrix<V::Element>, width: usize, out: *m
             }
         }
     }
-}
-
-/// Transposes the first `LANES` vectors, by as many perfect shuffles as an index has bits.
-#[inline(always)]
-unsafe fn transposed<V: Vector>(mut square: [V; MAX_LANES]) -> [V; MAX_LANES] {
-    for _ in 0..V::LANES.ilog2() {
-        let before = square;
-        for i in 0..V::LANES / 2 {
-            // SAFETY: the caller has the instruction set.
-            [square[2 * i], square[2 * i + 1]] = unsafe { before[i].zip(before[i + V::LANES / 2]) };
-        }
-    }
-    square
 }

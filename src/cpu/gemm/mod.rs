@@ -5,7 +5,6 @@
 mod kernels;
 mod matrix;
 mod micro;
-mod vector;
 
 use std::ops::Range;
 
@@ -23,8 +22,12 @@ use super::{
 };
 use crate::Result;
 
-/// Rows of the left operand that are packed at a time: a multiple of every tile's rows and every vector's lanes.
-const BLOCK_ROWS: usize = 48;
+/// Tiles' worth of the left operand's rows that are packed at a time.
+const STRIPS: usize = 4;
+/// A right operand of up to this many elements stays in the first-level cache, packed or not.
+const SMALL: usize = 4096;
+/// The rows of a larger one that are read side by side where they lie: as many as hardware prefetchers follow.
+const STREAMS: usize = 16;
 /// Up to this many rows, a product is bound by memory, and packing the other operand would only add to that.
 const SKINNY: usize = 4;
 /// Multiply-adds that take as long as one of `parallel`'s units of work.
@@ -71,7 +74,7 @@ pub(super) fn gemm<T: Element>(a: Matrix<T>, b: Matrix<T>, base: Base<T>, out: &
         None
     };
     let Some((a, b, method)) = unpacked else {
-        return Product { kernels, a, b, out: Disjoint::new(out), stride }.packed(base);
+        return Product { kernels, a, b, out: Disjoint::new(out), stride }.tiled(base);
     };
     for row in out.chunks_mut(stride).take(m) {
         match base {
@@ -135,7 +138,7 @@ impl<T: Element> Product<'_, T> {
         };
         self.share(&|rows, columns| {
             for terms in blocks(0..k, depth) {
-                for rows in blocks(rows.clone(), BLOCK_ROWS) {
+                for rows in blocks(rows.clone(), 48) {
                     for columns in blocks(columns.clone(), width) {
                         let out = self.out().from(rows.start, columns.start);
                         let (a, b) = (self.a.block(rows.clone(), terms.clone()), self.b.block(terms.clone(), columns));
@@ -148,31 +151,45 @@ impl<T: Element> Product<'_, T> {
         })
     }
 
+    /// The distance between the rows of `b`, if they would be used too few times to be worth packing.
+    fn stride_in_place(&self) -> Option<usize> {
+        let ((m, k, n), &Lines::Even { stride, .. }) = (self.shape(), self.b.rows()) else { return None };
+        (self.b.columns().is_dense() && (m <= 2 * self.kernels.rows || k * stride.max(n) <= SMALL)).then_some(stride)
+    }
+
     /// A block of `b` is packed into panels and stays in the second-level cache, while strips of `a` pass through the first.
-    fn packed(&self, base: Base<T>) -> Result<()> {
-        let (kernels, (_, k, _)) = (self.kernels, self.shape());
-        let depth = even_size(k, DEPTH).next_multiple_of(kernels.lanes);
+    fn tiled(&self, base: Base<T>) -> Result<()> {
+        let (kernels, (_, k, n), in_place) = (self.kernels, self.shape(), self.stride_in_place());
+        let streamed = in_place.is_some() && k * n > SMALL;
+        let (depth, width) = if streamed { (STREAMS, 4096) } else { (DEPTH, kernels.block_columns) };
+        let (depth, height) = (even_size(k, depth).next_multiple_of(kernels.lanes), STRIPS * kernels.rows);
         self.share(&|rows, columns| {
-            let width = even_size(columns.len(), kernels.block_columns).next_multiple_of(kernels.columns);
-            let mut room = Workspace::<T>::new(BLOCK_ROWS * DEPTH + depth * width)?;
-            let (strips, panels) = room.split_at_mut(BLOCK_ROWS * DEPTH);
+            let width = even_size(columns.len(), width).next_multiple_of(kernels.columns);
+            let mut room = Workspace::<T>::new(height * DEPTH + depth * width)?;
+            let (strips, panels) = room.split_at_mut(height * DEPTH);
             for columns in blocks(columns, width) {
+                // Kernels read whole panels, so the last, if it is narrower, is always packed.
+                let first_packed = in_place.map_or(columns.start, |_| columns.end - columns.len() % kernels.columns);
                 for terms in blocks(0..k, depth) {
+                    if first_packed < columns.end {
+                        let block = self.b.block(terms.clone(), first_packed..columns.end);
+                        // SAFETY: the room holds `depth × width`.
+                        unsafe { (kernels.pack)(&block, kernels.columns, panels.as_mut_ptr()) };
+                    }
+                    let panel = |column: usize| match in_place {
+                        Some(stride) if column < first_packed => Rows::new(self.b.at(terms.start, column), stride),
+                        _ => Rows::new(panels[(column - first_packed) * terms.len()..].as_ptr(), kernels.columns),
+                    };
                     let base = match base {
                         Base::Zero if terms.start == 0 => None,
-                        Base::Row(row) if terms.start == 0 => Some(Rows { start: row.as_ptr().cast_mut(), stride: 0 }),
+                        Base::Row(row) if terms.start == 0 => Some(Rows::new(row.as_ptr(), 0)),
                         _ => Some(self.out()),
                     };
-                    // SAFETY: both blocks fit their room, and this block of the output is ours.
-                    unsafe {
-                        (kernels.pack)(
-                            &self.b.block(terms.clone(), columns.clone()),
-                            kernels.columns,
-                            panels.as_mut_ptr(),
-                        );
-                        for rows in blocks(rows.clone(), BLOCK_ROWS) {
+                    for rows in blocks(rows.clone(), height) {
+                        // SAFETY: the room holds `height × DEPTH`, the panels are whole, and this block of the output is ours.
+                        unsafe {
                             (kernels.pack)(&self.a.block(rows.clone(), terms.clone()), DEPTH, strips.as_mut_ptr());
-                            self.multiply_packed(strips, panels, [&rows, &terms, &columns], base);
+                            self.multiply_strips(strips, panel, [&rows, &terms, &columns], base);
                         }
                     }
                 }
@@ -182,25 +199,33 @@ impl<T: Element> Product<'_, T> {
     }
 
     /// # Safety
-    /// `strips` and `panels` must hold these blocks packed, and nothing else may touch this block of the output.
-    unsafe fn multiply_packed(&self, strips: &[T], panels: &[T], block: [&Range<usize>; 3], base: Option<Rows<T>>) {
-        let ([all_rows, terms, all_columns], kernels, out) = (block, self.kernels, self.out());
+    /// `strips` must hold this block of `a`, `panel` must give a whole panel of `b` from a column on, and nothing else may
+    /// touch this block of the output.
+    unsafe fn multiply_strips(
+        &self,
+        strips: &[T],
+        panel: impl Fn(usize) -> Rows<T>,
+        [all_rows, terms, all_columns]: [&Range<usize>; 3],
+        base: Option<Rows<T>>,
+    ) {
+        let (kernels, out) = (self.kernels, self.out());
         for rows in blocks(all_rows.clone(), kernels.rows) {
+            let a = strips[(rows.start - all_rows.start) * DEPTH..].as_ptr();
+            let whole = kernels.tile(rows.len(), kernels.columns);
             for columns in blocks(all_columns.clone(), kernels.columns) {
-                let panel = &panels[(columns.start - all_columns.start) * terms.len()..];
+                let kernel =
+                    if columns.len() == kernels.columns { whole } else { kernels.tile(rows.len(), columns.len()) };
                 let tile = Tile {
                     rows: rows.len(),
                     columns: columns.len(),
                     depth: terms.len(),
-                    a: strips[(rows.start - all_rows.start) * DEPTH..].as_ptr(),
-                    b: Rows { start: panel.as_ptr().cast_mut(), stride: kernels.columns },
+                    a,
+                    b: panel(columns.start),
                     base: base.map(|base| base.from(rows.start, columns.start)),
                     out: out.from(rows.start, columns.start),
                 };
-                let mut fitting =
-                    kernels.tiles.iter().filter(|kernel| kernel.0 >= tile.rows && kernel.1 >= tile.columns);
-                // SAFETY: strips and panels are padded to whole tiles, and the kernel stores only the tile's own part.
-                unsafe { fitting.next().expect("the last kernel is a whole tile").2(&tile) };
+                // SAFETY: strips and panels are whole, and the kernel stores only the tile's own part.
+                unsafe { kernel(&tile) };
             }
         }
     }

@@ -35,8 +35,8 @@ macro_rules! float_words {
         }
 
         in_f64!($T, libm:
-            fmod(a, b) pow(a, b) hypot(a, b) exp2(x) expm1(x) log2(x) log10(x) log1p(x)
-            sin(x) cos(x) tan(x) asin(x) acos(x) atan(x) atan2(y, x)
+            fmod(a, b)  hypot(a, b) exp2(x) expm1(x) log2(x) log10(x) log1p(x)
+            tan(x) asin(x) acos(x) atan(x) atan2(y, x)
             sinh(x) cosh(x) asinh(x) atanh(x) erfc(x) lgamma(x)
         );
         in_f64!($T, crate::cpu::math::special: acosh(x) erfinv(x) digamma(x) trigamma(x) tetragamma(x));
@@ -45,14 +45,16 @@ macro_rules! float_words {
 
 /// For `f32`.
 pub mod single {
-    pub use crate::cpu::math::vectorizable::{erf, exp, log, tanh};
+    pub use libm::{cosf as cos, sinf as sin};
+
+    pub use crate::cpu::math::vectorizable::{erf, exp, log, pow, tanh};
 
     float_words!(f32);
 }
 
 /// For `f64`.
 pub mod double {
-    pub use libm::{erf, exp, log, tanh};
+    pub use libm::{cos, erf, exp, log, pow, sin, tanh};
 
     float_words!(f64);
 }

@@ -3,13 +3,17 @@
 //! They use no fused multiply-add, and so give the same bits on every processor. Polynomials are minimax fits, lowest
 //! power first, unless they are plain series.
 
-use std::f32::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LOG2_E};
+use std::{
+    f32::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LOG2_E},
+    f64,
+};
 
-use super::single::choose;
+use super::{double, single::choose};
+use crate::cpu::opaque::constant;
 
 /// ln 2 in two parts. The first has 9 bits, so that its product with an exponent is exact.
 const LN_2_HIGH: f32 = 355.0 / 512.0;
-const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
+const LN_2_LOW: f32 = (f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
 const MANTISSA_BITS: u32 = f32::MANTISSA_DIGITS - 1;
 
 /// `(e^r - 1 - r) / r²`, for `|r|` up to half of ln 2.
@@ -22,10 +26,10 @@ const ERFC_FIT: [f32; 7] =
 
 #[inline(always)]
 fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
-    let (mut sum, mut power) = (coefficients[N - 1], N - 1);
+    let (mut sum, mut power) = (constant(coefficients[N - 1]), N - 1);
     while power > 0 {
         power -= 1;
-        sum = sum * x + coefficients[power];
+        sum = sum * x + constant(coefficients[power]);
     }
     sum
 }
@@ -33,27 +37,27 @@ fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
 /// The whole number nearest to a small `x`, in both types. Adding 1.5 × 2^23 leaves it in the low bits.
 #[inline(always)]
 fn nearest(x: f32) -> (f32, i32) {
-    const SHIFT: f32 = 12_582_912.0;
-    let shifted = x + SHIFT;
-    (shifted - SHIFT, shifted.to_bits().wrapping_sub(SHIFT.to_bits()) as i32)
+    let shift = constant(12_582_912.0);
+    let shifted = x + shift;
+    (shifted - shift, shifted.to_bits().wrapping_sub(shift.to_bits()) as i32)
 }
 
 /// `x`, or `limit` if that is less. NaN stays.
 #[inline(always)]
 fn at_most(x: f32, limit: f32) -> f32 {
-    choose(limit < x, limit, x)
+    choose(constant(limit) < x, constant(limit), x)
 }
 
 #[inline(always)]
 fn power_of_two(exponent: i32) -> f32 {
-    f32::from_bits((exponent.wrapping_add(127) as u32) << MANTISSA_BITS)
+    f32::from_bits(((exponent as u32) << MANTISSA_BITS).wrapping_add(constant(1.0).to_bits()))
 }
 
 /// `(p, n)` such that `e^x = (1 + p) * 2^n`.
 #[inline(always)]
 fn exp_parts(x: f32) -> (f32, i32) {
-    let (whole, exponent) = nearest(x * LOG2_E);
-    let r = x - whole * LN_2_HIGH - whole * LN_2_LOW;
+    let (whole, exponent) = nearest(x * constant(LOG2_E));
+    let r = x - whole * constant(LN_2_HIGH) - whole * constant(LN_2_LOW);
     (r + r * r * polynomial(r, EXP_FIT), exponent)
 }
 
@@ -61,11 +65,11 @@ fn exp_parts(x: f32) -> (f32, i32) {
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
     // Underflow is slow on many processors, and masked softmax is full of it, so such lanes compute e^0 instead.
-    let vanishes = x < -104.0;
+    let vanishes = x < constant(-104.0);
     let (p, exponent) = exp_parts(choose(vanishes, 0.0, at_most(x, 89.0)));
     // Two factors reach the subnormals and infinity.
     let half = exponent >> 1;
-    choose(vanishes, 0.0, (1.0 + p) * power_of_two(half) * power_of_two(exponent - half))
+    choose(vanishes, 0.0, (constant(1.0) + p) * power_of_two(half) * power_of_two(exponent - half))
 }
 
 /// Within 1.5 ULP.
@@ -100,6 +104,44 @@ pub fn erf(x: f32) -> f32 {
     let near = size + size * polynomial(size * size, ERF_FIT);
     let (p, exponent) = exp_parts(polynomial(size - 1.0, ERFC_FIT));
     choose(size < 1.0, near, 1.0 - (1.0 + p) * power_of_two(exponent)).copysign(x)
+}
+
+/// Within 0.501 ULP, and so exact wherever the power is an `f32`. It is `2^(exponent * log2 |base|)`, in `f64`.
+#[inline(always)]
+pub fn pow(base: f32, exponent: f32) -> f32 {
+    let size = base.abs();
+    let log = double::choose(size == 0.0, -1e300, double::choose(size == f32::INFINITY, 1e300, log2_wide(size.into())));
+    let power = choose(size == 1.0, 1.0, exp2_wide((f64::from(exponent) * log).clamp(-200.0, 200.0)) as f32);
+    let whole = exponent == exponent.trunc();
+    let odd = whole & (0.5 * exponent != (0.5 * exponent).trunc());
+    let undefined = base.is_nan() | ((base < 0.0) & (size < f32::INFINITY) & !whole);
+    choose(exponent == 0.0, 1.0, choose(undefined, f32::NAN, choose(odd, power.copysign(base), power)))
+}
+
+/// For a normal, positive `x`. Good to about 1e-14.
+#[inline(always)]
+fn log2_wide(x: f64) -> f64 {
+    let exponent = x.to_bits().wrapping_sub(f64::consts::FRAC_1_SQRT_2.to_bits()) as i64 >> 52;
+    let mantissa = f64::from_bits(x.to_bits().wrapping_sub((exponent as u64) << 52));
+    let s = (mantissa - 1.0) / (mantissa + 1.0);
+    let mut atanh = 0.0;
+    for power in [15.0, 13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0] {
+        atanh = atanh * (s * s) + 1.0 / power;
+    }
+    f64::from(exponent as i32) + s * atanh * (2.0 * f64::consts::LOG2_E)
+}
+
+/// For `|x|` up to 1000. Good to about 1e-11.
+#[inline(always)]
+fn exp2_wide(x: f64) -> f64 {
+    const SHIFT: f64 = (3u64 << 51) as f64;
+    let shifted = x + SHIFT;
+    let r = (x - (shifted - SHIFT)) * f64::consts::LN_2;
+    let mut exp = 0.0;
+    for factorial in [362_880.0, 40_320.0, 5040.0, 720.0, 120.0, 24.0, 6.0, 2.0, 1.0, 1.0] {
+        exp = exp * r + 1.0 / factorial;
+    }
+    exp * f64::from_bits((shifted.to_bits() << 52).wrapping_add(1f64.to_bits()))
 }
 
 /// The sine and cosine of `2π * turns`, for `turns` in [0, 1]. Within 2 ULP.

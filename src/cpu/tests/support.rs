@@ -5,6 +5,7 @@ use bytemuck::{cast_slice, pod_collect_to_vec};
 use crate::{
     DType, Device,
     cpu::access::buffer,
+    kernel::Fold,
     tensor::{Layout, Window},
 };
 
@@ -88,5 +89,14 @@ pub fn assert_close(actual: &[f64], expected: &[f64], tolerance: f64) {
         let close =
             a == e || (a.is_nan() && e.is_nan()) || (e.is_finite() && (a - e).abs() <= tolerance * (1.0 + e.abs()));
         assert!(close, "element {index} is {a}, not {e}");
+    }
+}
+
+pub fn folded(fold: Fold, a: f64, b: f64) -> f64 {
+    match fold {
+        Fold::Sum => a + b,
+        Fold::Product => a * b,
+        Fold::Max => a.max(b),
+        Fold::Min => a.min(b),
     }
 }

@@ -18,6 +18,16 @@ pub trait Vector: Copy {
     /// Lanes from each in turn: the first halves, then the second halves.
     unsafe fn zip(self, other: Self) -> [Self; 2];
 
+    /// Asks for a cache line early. Any address will do.
+    #[inline(always)]
+    fn prefetch(_address: *const Self::Element) {
+        // SAFETY: every x86-64 has SSE, and a prefetch never faults.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast())
+        }
+    }
+
     #[inline(always)]
     unsafe fn zero() -> Self {
         // SAFETY: a vector is only floats.
@@ -56,6 +66,19 @@ pub trait Vector: Copy {
         // SAFETY: the trait's contract.
         unsafe { if count >= Self::LANES { self.store(to) } else { copy_lanes((&raw const self).cast(), to, count) } }
     }
+}
+
+/// Transposes the first `LANES` vectors, by as many perfect shuffles as an index has bits.
+#[inline(always)]
+pub unsafe fn transposed<V: Vector>(mut square: [V; MAX_LANES]) -> [V; MAX_LANES] {
+    for _ in 0..V::LANES.ilog2() {
+        let before = square;
+        for i in 0..V::LANES / 2 {
+            // SAFETY: the caller has the instruction set.
+            [square[2 * i], square[2 * i + 1]] = unsafe { before[i].zip(before[i + V::LANES / 2]) };
+        }
+    }
+    square
 }
 
 /// Volatile, so that it stays a short loop: `memcpy` is a slow call in wasm.

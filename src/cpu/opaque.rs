@@ -1,0 +1,24 @@
+//! Hides values from LLVM in wasm, where what it does with them makes the engine's code slower. Natively, it does nothing.
+
+use std::sync::atomic::AtomicU32;
+
+/// A zero that may, for all that LLVM knows, be anything. It still sees that it stays the same through a loop.
+#[inline(always)]
+fn zero() -> u32 {
+    #[used]
+    static ZERO: AtomicU32 = AtomicU32::new(0);
+    // SAFETY: nothing ever writes it.
+    if cfg!(target_family = "wasm") { unsafe { *ZERO.as_ptr() } } else { 0 }
+}
+
+/// A constant that is made once before a loop. V8 builds a vector literal anew, in four instructions, wherever it is used.
+#[inline(always)]
+pub(super) fn constant(value: f32) -> f32 {
+    f32::from_bits(value.to_bits() ^ zero())
+}
+
+/// A pointer whose constant offsets are folded into loads. LLVM stops that once it knows how a pointer steps in a loop.
+#[inline(always)]
+pub(super) fn pointer<T>(pointer: *const T) -> *const T {
+    pointer.map_addr(|address| address ^ zero() as usize)
+}
