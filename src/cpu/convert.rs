@@ -51,10 +51,42 @@ stored! {
     i16: |x| x, |x| x as i64 as i16;
     i32: |x| x, |x| x as i64 as i32;
     i64: |x| x, |x| x as i64;
-    f16: |x| x.to_f32(), |x| f16::from_f32(x as f32);
+    f16: |x| widen(x), |x| narrow(x as f32);
     bf16: |x| x.to_f32(), |x| bf16::from_f32(x as f32);
     f32: |x| x, |x| x as f32;
     f64: |x| x, |x| x as f64;
+}
+
+/// How many more mantissa bits `f32` has than `f16`, and the difference of their exponents' biases, in place in an `f32`.
+const EXTRA_BITS: u32 = f32::MANTISSA_DIGITS - f16::MANTISSA_DIGITS;
+const EXTRA_BIAS: i32 = (f32::MAX_EXP - f16::MAX_EXP) << (f32::MANTISSA_DIGITS - 1);
+
+/// `f16::to_f32` without branches, so that it vectorises.
+#[inline(always)]
+fn widen(value: f16) -> f32 {
+    let (sign, size) = (u32::from(value.to_bits() & 0x8000) << 16, i32::from(value.to_bits() & 0x7fff));
+    let bias = if size < 0x7c00 { EXTRA_BIAS } else { 2 * EXTRA_BIAS };
+    let subnormal = size as f32 * const { f16::MIN_POSITIVE_SUBNORMAL.to_f32_const() };
+    f32::from_bits(sign | if size < 0x400 { subnormal.to_bits() } else { ((size << EXTRA_BITS) + bias) as u32 })
+}
+
+/// `f16::from_f32` without branches, so that it vectorises.
+#[inline(always)]
+fn narrow(value: f32) -> f16 {
+    let (sign, size) = (value.to_bits() >> 16 & 0x8000, value.abs().to_bits() as i32);
+    // Just under half a step, and the last kept bit, round ties to even.
+    let rounding = (1 << (EXTRA_BITS - 1)) - 1 + (size >> EXTRA_BITS & 1);
+    let normal = ((size - EXTRA_BIAS + rounding) >> EXTRA_BITS).min(0x7c00);
+    // Floats just above 0.5 are as far apart as the subnormals, so the addition does the rounding.
+    let subnormal = (value.abs() + 0.5).to_bits().wrapping_sub(0.5f32.to_bits());
+    let bits = if value.is_nan() {
+        0x7e00
+    } else if value.abs() < const { f16::MIN_POSITIVE.to_f32_const() } {
+        subnormal
+    } else {
+        normal as u32
+    };
+    f16::from_bits((sign | bits) as u16)
 }
 
 vectorized! {
@@ -101,4 +133,22 @@ pub(super) fn conversion(from: DType, to: DType) -> Conversion {
         };
     }
     table!(Bool Flag, UInt8 u8, Int8 i8, Int16 i16, Int32 i32, Int64 i64, Float16 f16, BFloat16 bf16, Float32 f32, Float64 f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_half_and_every_tie_converts_exactly() {
+        for half in (0..=u16::MAX).map(f16::from_bits) {
+            let wide = widen(half);
+            assert!(wide.to_bits() == half.to_f32().to_bits() || (wide.is_nan() && half.is_nan()), "{half}");
+            let tie = wide.midpoint(f16::from_bits(half.to_bits().wrapping_add(1)).to_f32());
+            for value in [wide, tie, tie.next_up(), tie.next_down(), wide * 1e-9, wide * 1e9, wide + 16.0] {
+                let (actual, expected) = (narrow(value), f16::from_f32(value));
+                assert!(actual.to_bits() == expected.to_bits() || (actual.is_nan() && value.is_nan()), "{value:e}");
+            }
+        }
+    }
 }

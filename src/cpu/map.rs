@@ -1,79 +1,15 @@
-//! Pointwise formulas: the loops that a formula compiles to, and the kernel that feeds them.
+//! The pointwise kernel: feeds a formula's loop with dense runs of its operands.
 
 use bytemuck::bytes_of;
 
 use super::{
     access::{Locks, MAX_WINDOWS},
     driver::{Tiling, Windows, only_tile},
+    loops::{Loop, Loops, MAX_OPERANDS},
     number::arithmetic,
     tile::{Operand, Stage, Tile, convert},
 };
 use crate::{DType, Result, Scalar, kernel::Input, tensor::Window};
-
-const MAX_OPERANDS: usize = MAX_WINDOWS - 1;
-
-/// Fills a dense run from runs of the operands that are at least as long, all of one arithmetic type.
-type Loop = fn(&[&[u8]; MAX_OPERANDS], &mut [u8]);
-
-/// A formula, compiled.
-pub(crate) struct Loops {
-    /// For `f32` and `f64`.
-    pub float: Option<[Loop; 2]>,
-    pub int: Option<Loop>,
-}
-
-impl Loops {
-    pub fn has_float(&self) -> bool {
-        self.float.is_some()
-    }
-
-    pub fn has_int(&self) -> bool {
-        self.int.is_some()
-    }
-
-    fn get(&self, compute: DType) -> Option<Loop> {
-        if compute.is_floating_point() { Some(self.float?[usize::from(compute == DType::Float64)]) } else { self.int }
-    }
-}
-
-/// `cpu_loops!([a, b] [float expression] [integer expression])` is a [`Loops`]. Either expression may be left out.
-macro_rules! cpu_loops {
-    ($operands:tt [$($float:expr)?] [$($int:expr)?]) => {
-        $crate::cpu::Loops { float: cpu_loops!(@float $operands $($float)?), int: cpu_loops!(@int $operands $($int)?) }
-    };
-    (@float $operands:tt) => { None };
-    (@float $operands:tt $expression:expr) => {{
-        vectorized! {
-            fn run(inputs: &[&[u8]; 8], out: &mut [u8]) {
-                cpu_loops!(@loop f32 single inputs out $operands $expression)
-            }
-        }
-        Some([run, |inputs, out| cpu_loops!(@loop f64 double inputs out $operands $expression)])
-    }};
-    (@int $operands:tt) => { None };
-    (@int $operands:tt $expression:expr) => {
-        Some(|inputs, out| cpu_loops!(@loop i64 int inputs out $operands $expression))
-    };
-    (@loop $type:ident $vocabulary:ident $inputs:ident $out:ident [$($operand:ident),*] $expression:expr) => {{
-        // One expression serves two precisions, and WGSL too, which has no named constants or ranges.
-        #[allow(unused, clippy::excessive_precision, clippy::approx_constant, clippy::manual_range_contains)]
-        #[allow(clippy::too_many_arguments)]
-        #[inline(always)]
-        fn element($($operand: $type),*) -> $type {
-            use $crate::cpu::math::$vocabulary::*;
-            $expression
-        }
-        let out: &mut [$type] = bytemuck::cast_slice_mut($out);
-        let [$($operand,)* ..] = $inputs;
-        $(let $operand: &[$type] = &bytemuck::cast_slice($operand)[..out.len()];)*
-        // Indexing slices of one known length leaves no bounds check in the way of the vectoriser.
-        let mut i = 0;
-        while i < out.len() {
-            out[i] = element($($operand[i]),*);
-            i += 1;
-        }
-    }};
-}
 
 /// `len` copies of a scalar, converted to `compute` and from that to its arithmetic type.
 fn splat(scalar: Scalar, compute: DType, len: usize, stage: &mut Stage) -> &[u8] {
@@ -133,7 +69,7 @@ impl Evaluation<'_> {
             };
         }
         // SAFETY: the caller's promise, and operands in the output's buffer were staged.
-        unsafe { self.target.write(&tile(0), wide, |out| (self.run)(&values, out)) };
+        unsafe { self.target.write(&tile(0), wide, |out| self.run.fill(&values, out)) };
     }
 
     #[inline(never)]
@@ -163,6 +99,7 @@ pub(super) fn map(loops: &Loops, compute: DType, inputs: &[Input], out: &Window)
 #[inline(never)]
 fn map_windows<const N: usize>(loops: &Loops, compute: DType, inputs: &[Input], out: &Window) -> Result<()> {
     let Some(run) = loops.get(compute) else { bail!(DType, "it is not defined for {compute}") };
+    assert!(inputs.len() >= loops.operands, "a formula is given all its operands");
     let len = out.layout.numel();
     if len == 0 {
         return Ok(());

@@ -5,7 +5,7 @@ mod isa;
 #[macro_use]
 mod number;
 #[macro_use]
-mod map;
+pub(crate) mod loops;
 
 mod access;
 mod allocator;
@@ -17,6 +17,7 @@ mod driver;
 mod fold;
 mod gemm;
 mod index;
+mod map;
 pub(crate) mod math;
 mod matmul;
 mod opaque;
@@ -40,7 +41,7 @@ pub use self::parallel::{num_threads, set_num_threads};
 pub(crate) use self::{
     allocator::{Buffer, empty_cache},
     isa::Isa,
-    map::Loops,
+    loops::Loops,
 };
 use self::{
     convolution::{convolve, input_grad, weight_grad},

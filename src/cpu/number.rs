@@ -10,7 +10,7 @@ use bytemuck::Pod;
 use super::{
     access::with_slices,
     axes::distinct,
-    math::{double, int, single},
+    math::{double, int, single, vectorizable},
 };
 use crate::{DType, Device, Result, tensor::Window};
 
@@ -111,7 +111,7 @@ pub(crate) trait Float:
     Number + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + AddAssign + Into<f64>
 {
     fn from_f64(value: f64) -> Self;
-    fn exp(self) -> Self;
+    fn exp_nonpositive(self) -> Self;
     fn log(self) -> Self;
     fn sqrt(self) -> Self;
 }
@@ -146,7 +146,7 @@ impl Number for i64 {
 }
 
 macro_rules! float {
-    ($type:ident, $dtype:ident, $math:ident) => {
+    ($type:ident, $dtype:ident, $math:ident, $exp:path) => {
         impl Number for $type {
             const DTYPE: DType = DType::$dtype;
             const ZERO: Self = 0.0;
@@ -173,7 +173,7 @@ macro_rules! float {
             }
 
             forward! {
-                fn exp() = $math::exp;
+                fn exp_nonpositive() = $exp;
                 fn log() = $math::log;
                 fn sqrt() = $math::sqrt;
             }
@@ -181,5 +181,5 @@ macro_rules! float {
     };
 }
 
-float!(f32, Float32, single);
-float!(f64, Float64, double);
+float!(f32, Float32, single, vectorizable::exp_nonpositive);
+float!(f64, Float64, double, double::exp);

@@ -120,22 +120,17 @@ fn max_pool_planes<T: Number>(pools: &Pools, input: &[T], out: &mut [T], indices
     pools.for_each(|output, taps| {
         // A pool of nothing but padding keeps an index that is still inside the plane.
         let first = (taps[0].first + taps[1].first + taps[2].first).min(pools.inputs.saturating_sub(1));
-        let mut bests = [(T::LEAST, first); PLANES];
+        let mut bests = [first; PLANES];
+        // Only places are tracked: processors choose between integers without a branch, but not always between floats.
         pools.for_taps(taps, |at| {
-            for ((best, index), values) in bests.iter_mut().zip(values) {
-                let value = values[at];
-                if value.is_nan() {
-                    std::hint::cold_path();
-                    (*best, *index) = (value, at);
-                }
-                *index = select_unpredictable(value > *best, at, *index);
-                *best = if value > *best { value } else { *best };
+            for (best, values) in bests.iter_mut().zip(values) {
+                *best = select_unpredictable((values[at] > values[*best]) | values[at].is_nan(), at, *best);
             }
         });
-        for (plane, (best, index)) in bests.into_iter().enumerate() {
-            if plane < planes {
-                (out[plane * pools.outputs + output], indices[plane * pools.outputs + output]) = (best, index as i64);
-            }
+        let padding = taps.iter().any(|taps| taps.first >= taps.end);
+        for (plane, best) in bests.into_iter().enumerate().take(planes) {
+            let at = plane * pools.outputs + output;
+            (out[at], indices[at]) = (if padding { T::LEAST } else { values[plane][best] }, best as i64);
         }
     });
 }

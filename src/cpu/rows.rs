@@ -12,9 +12,16 @@ use crate::{
 };
 
 vectorized! {
+    /// Passes over NaN, which is faster than keeping it.
+    fn greatest_number<T: Float>(values: &[T]) -> T {
+        fold_lanes(values, T::LEAST, |value| value, |best, value| if best < value { value } else { best })
+    }
+}
+
+vectorized! {
     fn exp_shifted<T: Float>(values: &[T], shift: T, out: &mut [T]) {
         for (out, &value) in out.iter_mut().zip(values) {
-            *out = (value - shift).exp();
+            *out = (value - shift).exp_nonpositive();
         }
     }
 }
@@ -53,7 +60,8 @@ pub(super) fn softmax<T: Float>(input: &Window, log: bool, out: &Window) -> Resu
     with_floats::<T, 1>([Some(input)], out, |[input], out| {
         parallel::for_rows(out, width, width.saturating_mul(4), &|row, out| {
             let values = &input[row * width..][..width];
-            let max = fold_run(Fold::Max, values);
+            // A NaN still spreads to its whole row, through the sum.
+            let max = greatest_number(values);
             exp_shifted(values, max, out);
             let sum = fold_run(Fold::Sum, out);
             match log {

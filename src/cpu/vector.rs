@@ -121,6 +121,7 @@ mod target {
 
     pub type Baseline = __m128;
     pub type Avx2 = __m256;
+    pub type Avx2Double = __m256d;
     pub type Avx512 = __m512;
 
     impl Vector for Baseline {
@@ -155,6 +156,20 @@ mod target {
                 if count >= 8 { Self::load(from) } else { _mm256_maskload_ps(from, first_of_8(count)) };
             fn store_first(self, to: *mut f32, count: usize) -> () =
                 if count >= 8 { self.store(to) } else { _mm256_maskstore_ps(to, first_of_8(count), self) };
+        }
+    }
+
+    impl Vector for Avx2Double {
+        type Element = f64;
+
+        methods! {
+            fn splat(value: f64) -> Self = _mm256_set1_pd(value);
+            fn add(self, other: Self) -> Self = _mm256_add_pd(self, other);
+            fn add_product(self, a: Self, b: Self) -> Self = _mm256_fmadd_pd(a, b, self);
+            fn zip(self, other: Self) -> [Self; 2] = {
+                let (low, high) = (_mm256_unpacklo_pd(self, other), _mm256_unpackhi_pd(self, other));
+                [_mm256_permute2f128_pd::<0x20>(low, high), _mm256_permute2f128_pd::<0x31>(low, high)]
+            };
         }
     }
 

@@ -177,6 +177,10 @@ pub(super) fn input_grad<T: Element>(
     const TERMS: usize = 192;
     let sizes = Sizes::new(geometry, out, weight, grad)?;
     with_floats::<T, 2>([Some(grad), Some(weight)], out, |[grad, weight], out| {
+        if grad.is_empty() {
+            out.fill(T::ZERO);
+            return Ok(());
+        }
         parallel::for_rows(out, sizes.channels * sizes.inputs, sizes.cost(), &|image, out| {
             out.fill(T::ZERO);
             let weights = sizes.weights(weight, image).transposed();

@@ -1,8 +1,12 @@
 //! Fits the micro-kernels to each instruction set's registers.
+//!
+//! Each is written once for any [`Vector`], and inlined here into a function that enables the vector's instruction set.
+//! They use no closures, which would not be inlined.
 
 use super::{
-    matrix::Matrix,
-    micro::{self, Rows, Tile},
+    matrix::{Matrix, Rows},
+    micro::{self, Tile},
+    pack, skinny,
 };
 use crate::cpu::{
     Isa,
@@ -15,7 +19,7 @@ pub type Accumulate<T> = unsafe fn(&Matrix<T>, &Matrix<T>, Rows<T>);
 
 pub type TileKernel<T> = unsafe fn(&Tile<T>);
 
-/// The functions of [`micro`] for one vector type.
+/// The innermost loops for one vector type.
 pub struct Kernels<T: 'static> {
     pub lanes: usize,
     /// The shape of a whole tile.
@@ -51,15 +55,15 @@ macro_rules! kernels {
         }
         $(#[$features])?
         unsafe fn dots<const R: usize, const C: usize>(a: &Matrix<T>, b: &Matrix<T>, out: Rows<T>) {
-            unsafe { micro::dots::<$V, R, C>(a, b, out) }
+            unsafe { skinny::dots::<$V, R, C>(a, b, out) }
         }
         $(#[$features])?
         unsafe fn scaled_rows(a: &Matrix<T>, b: &Matrix<T>, out: Rows<T>) {
-            unsafe { micro::scaled_rows::<$V>(a, b, out) }
+            unsafe { skinny::scaled_rows::<$V>(a, b, out) }
         }
         $(#[$features])?
         unsafe fn pack(matrix: &Matrix<T>, width: usize, out: *mut T) {
-            unsafe { micro::pack::<$V>(matrix, width, out) }
+            unsafe { pack::pack::<$V>(matrix, width, out) }
         }
         &const {
             let (rows, width) = *[$(($rows, $width)),+].last().unwrap();
@@ -109,6 +113,12 @@ impl Element for f32 {
 
 impl Element for f64 {
     fn kernels() -> &'static Kernels<f64> {
-        kernels!([f64; 2], tiles: 4 x 2; dots: 1 x 8; block: 128)
+        match Isa::best() {
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx2 | Isa::Avx512 => kernels! {
+                #[target_feature(enable = "avx2,fma")] vector::Avx2Double, tiles: 6 x 2; dots: 1 x 8; block: 128
+            },
+            Isa::Baseline => kernels!([f64; 2], tiles: 4 x 2; dots: 1 x 8; block: 128),
+        }
     }
 }

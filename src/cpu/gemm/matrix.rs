@@ -1,4 +1,4 @@
-//! A matrix that is read where it lies.
+//! Matrices that are read and written where they lie.
 
 use std::ops::Range;
 
@@ -99,5 +99,28 @@ impl<'a, T> Matrix<'a, T> {
     #[inline(always)]
     pub fn at(&self, row: usize, column: usize) -> *const T {
         self.data.as_ptr().wrapping_add(self.rows.offset(row) + self.columns.offset(column))
+    }
+}
+
+/// Rows that are `stride` apart, each dense.
+#[derive(Clone, Copy)]
+pub struct Rows<T> {
+    pub start: *mut T,
+    pub stride: usize,
+}
+
+impl<T> Rows<T> {
+    /// Rows that will only be read.
+    pub fn new(start: *const T, stride: usize) -> Self {
+        Self { start: start.cast_mut(), stride }
+    }
+
+    #[inline(always)]
+    pub fn at(&self, row: usize, column: usize) -> *mut T {
+        self.start.wrapping_add(row * self.stride + column)
+    }
+
+    pub fn from(&self, row: usize, column: usize) -> Self {
+        Self { start: self.at(row, column), stride: self.stride }
     }
 }

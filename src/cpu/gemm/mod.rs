@@ -5,6 +5,8 @@
 mod kernels;
 mod matrix;
 mod micro;
+mod pack;
+mod skinny;
 
 use std::ops::Range;
 
@@ -14,7 +16,8 @@ pub(super) use self::{
 };
 use self::{
     kernels::{Accumulate, Kernels},
-    micro::{DEPTH, Rows, Tile},
+    matrix::Rows,
+    micro::{DEPTH, Tile},
 };
 use super::{
     parallel::{self, Disjoint},

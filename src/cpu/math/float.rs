@@ -35,7 +35,7 @@ macro_rules! float_words {
         }
 
         in_f64!($T, libm:
-            fmod(a, b)  hypot(a, b) exp2(x) expm1(x) log2(x) log10(x) log1p(x)
+            fmod(a, b) hypot(a, b) exp2(x) log2(x) log10(x)
             tan(x) asin(x) acos(x) atan(x) atan2(y, x)
             sinh(x) cosh(x) asinh(x) atanh(x) erfc(x) lgamma(x)
         );
@@ -47,14 +47,14 @@ macro_rules! float_words {
 pub mod single {
     pub use libm::{cosf as cos, sinf as sin};
 
-    pub use crate::cpu::math::vectorizable::{erf, exp, log, pow, tanh};
+    pub use crate::cpu::math::vectorizable::{erf, exp, expm1, log, log1p, pow, tanh};
 
     float_words!(f32);
 }
 
 /// For `f64`.
 pub mod double {
-    pub use libm::{cos, erf, exp, log, pow, sin, tanh};
+    pub use libm::{cos, erf, exp, expm1, log, log1p, pow, sin, tanh};
 
     float_words!(f64);
 }

@@ -58,7 +58,9 @@ fn power_of_two(exponent: i32) -> f32 {
 fn exp_parts(x: f32) -> (f32, i32) {
     let (whole, exponent) = nearest(x * constant(LOG2_E));
     let r = x - whole * constant(LN_2_HIGH) - whole * constant(LN_2_LOW);
-    (r + r * r * polynomial(r, EXP_FIT), exponent)
+    // In pairs, since a loop of these waits on the longest chain of operations.
+    let ([a, b, c, d, e], square) = (EXP_FIT, r * r);
+    (r + square * (polynomial(r, [a, b]) + square * (polynomial(r, [c, d]) + square * constant(e))), exponent)
 }
 
 /// Within 1.5 ULP.
@@ -70,6 +72,23 @@ pub fn exp(x: f32) -> f32 {
     // Two factors reach the subnormals and infinity.
     let half = exponent >> 1;
     choose(vanishes, 0.0, (constant(1.0) + p) * power_of_two(half) * power_of_two(exponent - half))
+}
+
+/// [`exp`] in fewer steps, for an `x` that is not positive. Within 1.5 ULP.
+#[inline(always)]
+pub fn exp_nonpositive(x: f32) -> f32 {
+    let vanishes = x < constant(-104.0);
+    let (p, exponent) = exp_parts(choose(vanishes, 0.0, x));
+    choose(vanishes, 0.0, (constant(1.0) + p) * power_of_two(exponent.wrapping_add(32)) * power_of_two(-32))
+}
+
+/// Within 2.5 ULP.
+#[inline(always)]
+pub fn expm1(x: f32) -> f32 {
+    let (p, exponent) = exp_parts(-at_most(-at_most(x, 89.0), 20.0));
+    // Half of the result, since the last power of two is too large for an `f32`.
+    let scale = power_of_two(exponent.wrapping_sub(1));
+    choose(exponent == 0, p, 2.0 * (p * scale + (scale - 0.5))).copysign(x)
 }
 
 /// Within 1.5 ULP.
@@ -86,6 +105,14 @@ pub fn log(x: f32) -> f32 {
     let tail = s * s * polynomial(s * s, [2.0 / 3.0, 2.0 / 5.0, 2.0 / 7.0, 2.0 / 9.0]);
     let log = exponent * LN_2_HIGH + (f - (s * (f - tail) - exponent * LN_2_LOW));
     choose(x > 0.0, choose(x == f32::INFINITY, x, log), choose(x == 0.0, f32::NEG_INFINITY, f32::NAN))
+}
+
+/// Within 2 ULP.
+#[inline(always)]
+pub fn log1p(x: f32) -> f32 {
+    let sum = 1.0 + x;
+    let (log, lost) = (log(sum), x - (sum - 1.0));
+    choose(log.is_finite(), log + lost / sum, log).copysign(x)
 }
 
 /// Within 3 ULP.

@@ -138,6 +138,16 @@ fn softmax_is_stable() {
 }
 
 #[test]
+fn softmax_of_nan_or_infinity_is_nan_throughout() {
+    for (at, value, log) in [(0, NAN, true), (37, NAN, false), (69, NAN, false), (5, INFINITY, false)] {
+        let (mut row, out) = ([1.0; 70], empty(&[1, 70], Float32));
+        row[at] = value;
+        Cpu.softmax(&window(&row, &[1, 70], Float32), log, &out).unwrap();
+        assert_close(&values(&out), &[NAN; 70], 0.0);
+    }
+}
+
+#[test]
 fn normalises_far_from_zero() {
     for (width, centered, affine) in [(7, true, true), (2100, true, false), (70, false, true)] {
         let rows: Vec<_> = values(&seeded(1, &[2, width], Float32)).iter().map(|value| value + 1e6).collect();

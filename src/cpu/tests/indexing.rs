@@ -71,6 +71,15 @@ fn a_bad_index_is_an_error_and_changes_nothing() {
 }
 
 #[test]
+fn a_pool_of_nothing_but_padding_is_minus_infinity() {
+    let straddling = Slide { size: 2, stride: 1, padding: 1, dilation: 2 };
+    let (out, found) = (empty(&[1; 4], Float32), empty(&[1; 4], Int64));
+    let pooling = Pooling::Sliding([Slide::UNIT, Slide::UNIT, straddling]);
+    Cpu.max_pool(&pooling, &window(&[3.0], &[1; 4], Float32), &out, &found).unwrap();
+    assert_eq!([values(&out), values(&found)], [[f64::NEG_INFINITY], [0.0]]);
+}
+
+#[test]
 fn pools_slide_and_adapt() {
     let slides = [[2, 1, 0, 1], [3, 2, 1, 1], [3, 3, 1, 2]];
     let slides = slides.map(|[size, stride, padding, dilation]| Slide { size, stride, padding, dilation });

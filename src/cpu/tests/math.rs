@@ -2,7 +2,10 @@
 
 use std::f64::consts::TAU;
 
-use crate::cpu::math::{double, single, vectorizable::sin_cos_turns};
+use crate::cpu::math::{
+    double, single,
+    vectorizable::{exp_nonpositive, sin_cos_turns},
+};
 
 const EDGES: [f32; 16] = {
     let (infinity, tiny) = (f32::INFINITY, f32::from_bits(1));
@@ -30,6 +33,9 @@ fn check_unary(bit_step: usize) {
     };
     check("exp", single::exp, f64::exp, 1.5);
     check("log", single::log, f64::ln, 1.5);
+    check("exp_nonpositive", |x| exp_nonpositive(-x.abs()), |x| (-x.abs()).exp(), 1.5);
+    check("expm1", single::expm1, f64::exp_m1, 2.5);
+    check("log1p", single::log1p, f64::ln_1p, 2.0);
     check("tanh", single::tanh, f64::tanh, 3.0);
     check("erf", single::erf, libm::erf, 1.5);
 }

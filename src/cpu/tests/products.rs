@@ -125,7 +125,9 @@ fn convolutions_and_their_gradients() {
     // Several tiles down, and several along.
     check_convolution(Float32, [1, 1, 1, 47, 50], 2, 1, [UNIT, SAME, SAME]);
     check_convolution(Float32, [1, 1, 1, 2, 4203], 1, 1, [UNIT, UNIT, [3, 2, 1, 1]]);
-    // No samples, and no channels.
+    // No samples, no channels, no filters, and nothing but padding.
+    check_convolution(Float32, [2, 2, 1, 4, 4], 0, 1, [UNIT, SAME, SAME]);
+    check_convolution(Float32, [2, 2, 1, 0, 4], 2, 1, [UNIT, [3, 1, 2, 1], SAME]);
     check_convolution(Float32, [0, 2, 1, 4, 4], 2, 1, [UNIT, SAME, SAME]);
     check_convolution(Float32, [2, 0, 1, 4, 4], 2, 1, [UNIT, SAME, SAME]);
 }

@@ -1,0 +1,153 @@
+//! Products with few rows or columns, which read the larger operand once, where it lies.
+
+#![allow(clippy::needless_range_loop, reason = "constant ranges unroll, which keeps the arrays in registers")]
+
+use super::matrix::{Matrix, Rows};
+use crate::cpu::vector::{MAX_LANES, Vector};
+
+/// Adds `a × b` to `out`, by `R × C` dot products at a time. The rows of `a` and the columns of `b` are dense.
+#[inline(always)]
+pub unsafe fn dots<V: Vector, const R: usize, const C: usize>(
+    a: &Matrix<V::Element>,
+    b: &Matrix<V::Element>,
+    out: Rows<V::Element>,
+) {
+    let (m, depth, n) = (a.rows().count(), a.columns().count(), b.columns().count());
+    let whole = depth - depth % V::LANES;
+    // SAFETY: lines past an edge repeat the last one, and their sums are dropped. `out` is `m × n`.
+    unsafe {
+        for column in (0..n).step_by(C) {
+            let mut right = [std::ptr::null(); C];
+            for j in 0..C {
+                right[j] = b.at(0, (column + j).min(n - 1));
+            }
+            for row in (0..m).step_by(R) {
+                let mut left = [std::ptr::null(); R];
+                for i in 0..R {
+                    left[i] = a.at((row + i).min(m - 1), 0);
+                }
+                let mut sums = [[V::zero(); C]; R];
+                let mut at = 0;
+                while at < whole {
+                    add_products(&mut sums, &left, &right, at, V::LANES);
+                    at += V::LANES;
+                }
+                if whole < depth {
+                    add_products(&mut sums, &left, &right, whole, depth - whole);
+                }
+                let totals = totals(sums.as_flattened());
+                for i in 0..R.min(m - row) {
+                    for j in 0..C.min(n - column) {
+                        *out.at(row + i, column + j) += totals[i * C + j];
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn add_products<V: Vector, const R: usize, const C: usize>(
+    sums: &mut [[V; C]; R],
+    left: &[*const V::Element; R],
+    right: &[*const V::Element; C],
+    at: usize,
+    count: usize,
+) {
+    // SAFETY: every line has `at + count` elements.
+    unsafe {
+        let mut rows = [V::zero(); R];
+        for i in 0..R {
+            rows[i] = V::load_first(left[i].add(at), count);
+        }
+        for j in 0..C {
+            let column = V::load_first(right[j].add(at), count);
+            for i in 0..R {
+                sums[i][j] = sums[i][j].add_product(rows[i], column);
+            }
+        }
+    }
+}
+
+/// The sum of each vector's lanes, for up to [`MAX_LANES`] vectors. Adding zipped pairs halves their number each round.
+#[inline(always)]
+unsafe fn totals<V: Vector>(vectors: &[V]) -> [V::Element; MAX_LANES] {
+    // SAFETY: `LANES` divides `MAX_LANES`, so each store is inside the array.
+    unsafe {
+        let mut totals = [<V::Element as bytemuck::Zeroable>::zeroed(); MAX_LANES];
+        for group in 0..vectors.len().div_ceil(V::LANES) {
+            let mut tree = [V::zero(); MAX_LANES];
+            for i in 0..V::LANES.min(vectors.len() - group * V::LANES) {
+                tree[i] = vectors[group * V::LANES + i];
+            }
+            for round in 1..=V::LANES.ilog2() {
+                let half = V::LANES >> round;
+                for i in 0..MAX_LANES / 2 {
+                    if i < half {
+                        let [low, high] = tree[i].zip(tree[i + half]);
+                        tree[i] = low.add(high);
+                    }
+                }
+            }
+            tree[0].store(totals.as_mut_ptr().add(group * V::LANES));
+        }
+        totals
+    }
+}
+
+/// Adds `a × b` to `out` as scaled rows of `b`, which are dense and are each read from memory once.
+#[inline(always)]
+pub unsafe fn scaled_rows<V: Vector>(a: &Matrix<V::Element>, b: &Matrix<V::Element>, out: Rows<V::Element>) {
+    const STREAMS: usize = 8;
+    let depth = a.columns().count();
+    let whole = depth - depth % STREAMS;
+    // SAFETY: the caller's promise is passed on.
+    unsafe {
+        for first in (0..whole).step_by(STREAMS) {
+            add_scaled_rows::<V, STREAMS>(a, b, first, out);
+        }
+        for first in whole..depth {
+            add_scaled_rows::<V, 1>(a, b, first, out);
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn add_scaled_rows<V: Vector, const N: usize>(
+    a: &Matrix<V::Element>,
+    b: &Matrix<V::Element>,
+    first: usize,
+    out: Rows<V::Element>,
+) {
+    let n = b.columns().count();
+    let whole = n - n % V::LANES;
+    // SAFETY: `b` has rows `first..first + N`, and `out` has the shape of the product.
+    unsafe {
+        for row in 0..a.rows().count() {
+            let mut terms = [(V::zero(), std::ptr::null()); N];
+            for i in 0..N {
+                terms[i] = (V::splat(*a.at(row, first + i)), b.at(first + i, 0));
+            }
+            let (out, mut at) = (out.at(row, 0), 0);
+            while at < whole {
+                add_terms(&terms, out, at, V::LANES);
+                at += V::LANES;
+            }
+            if whole < n {
+                add_terms(&terms, out, whole, n - whole);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn add_terms<V: Vector>(terms: &[(V, *const V::Element)], out: *mut V::Element, at: usize, count: usize) {
+    // SAFETY: every row has `at + count` elements.
+    unsafe {
+        let mut sum = V::zero();
+        for &(scale, row) in terms {
+            sum = sum.add_product(scale, V::load_first(row.add(at), count));
+        }
+        sum.add(V::load_first(out.add(at), count)).store_first(out.add(at), count);
+    }
+}
