@@ -1,10 +1,11 @@
 // Calls an entry of the op table. The generated functions and methods are one line each, because of this file.
 
 import * as core from "../generated/core.js";
-import { checkKeywords, isPlainObject } from "./error.js";
+import { checkKeywords, CressetError, isPlainObject } from "./error.js";
 import { FROM_WASM, Handle } from "./handle.js";
 import { requireWasm } from "./loader.js";
 import { relievePressure } from "./memory.js";
+import { asItem, readSync } from "./reads.js";
 import { putKeywords, putValue, rewind, top } from "./scratch.js";
 import { Tensor } from "./tensor.js";
 import { asFloat } from "./types.js";
@@ -15,6 +16,9 @@ const enum Outcome {
   List = -1,
   Failed = -2,
 }
+
+/** How the error of `values_now` in `src/tensor/host.rs` ends. */
+const CANNOT_WAIT = "a browser cannot wait for them";
 
 type Arguments = readonly unknown[];
 type Result = Tensor | Tensor[];
@@ -50,6 +54,11 @@ export function wrap(slot: number): Tensor {
   return new Tensor(FROM_WASM, slot);
 }
 
+/** Like {@link wrap}, where 0 stands for no tensor. */
+export function wrapOptional(slot: number): Tensor | null {
+  return slot === 0 ? null : wrap(slot);
+}
+
 /** Gives a tuple its named fields. An overload that returns one tensor has none. */
 export function named(result: Result, fields: readonly string[]): Result {
   if (!Array.isArray(result)) return result;
@@ -61,8 +70,18 @@ export function truth(result: Result): Promise<unknown> {
   return consume(result as Tensor, (answer) => answer.item());
 }
 
-export function truthSync(result: Result): unknown {
-  return consume(result as Tensor, (answer) => answer.itemSync());
+export function truthSync(op: string, result: Result): unknown {
+  return consume(result as Tensor, (answer) => readSync(op, answer, asItem));
+}
+
+/** Calls an entry that may need a tensor's values at once. If they are on the GPU, the error points to `twin`. */
+export function callNow(twin: string, entry: number, args: Arguments, receiver?: Handle): Result {
+  try {
+    return call(entry, args, receiver);
+  } catch (error) {
+    if (!(error instanceof CressetError && error.message.endsWith(CANNOT_WAIT))) throw error;
+    throw new CressetError("device", `${error.message}; await ${twin}() instead`);
+  }
 }
 
 /** `full` makes `float32` from any number, so that no dtype hangs on a value. */

@@ -6,6 +6,9 @@ import { Fate, FROM_WASM, Handle, liveSlot } from "./handle.js";
 import { requireWasm } from "./loader.js";
 import { type Device, deviceNumber, type Int } from "./types.js";
 
+/** What stands in the place of a slot for the generator that ops use when they are given none. */
+const DEFAULT_GENERATOR = 0;
+
 /** A stream of random numbers, for the keyword `generator`. A seed gives the same stream on every device. */
 export class Generator extends Handle {
   /** `device` is taken as in PyTorch, but any generator serves both. */
@@ -31,7 +34,13 @@ export class Generator extends Handle {
 /** Seeds the generator that ops use when they are given none. */
 export function manualSeed(seed: Int): void {
   requireWasm();
-  core.manualSeed(checkSeed(seed));
+  core.seedGenerator(DEFAULT_GENERATOR, checkSeed(seed));
+}
+
+/** The seed of the generator that ops use when they are given none. */
+export function initialSeed(): bigint {
+  requireWasm();
+  return core.generatorSeed(DEFAULT_GENERATOR);
 }
 
 function checkSeed(seed: Int): bigint {

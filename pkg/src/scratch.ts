@@ -7,7 +7,7 @@ import { describe } from "./error.js";
 import { Handle } from "./handle.js";
 import { Slice, Subscript } from "./indexing.js";
 import { requireWasm } from "./loader.js";
-import { Float } from "./types.js";
+import { Float, isInt } from "./types.js";
 
 /** Keep in step with `Tag` in `src/wasm/decode.rs`. */
 const enum Tag {
@@ -49,7 +49,7 @@ export function putValue(value: unknown): void {
     if (Handle.is(value)) put(Tag.Handle, Handle.slotOf(value));
     else putObject(value);
   } else if (typeof value === "number") {
-    put(Number.isSafeInteger(value) && !Object.is(value, -0) ? Tag.Int : Tag.Float, value);
+    put(isInt(value) ? Tag.Int : Tag.Float, value);
   } else {
     putPrimitive(value);
   }

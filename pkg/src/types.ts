@@ -3,8 +3,8 @@
 import { CressetError, describe, wrongArgument } from "./error.js";
 
 /** In the order of Rust's `DType`, by whose numbers they cross. */
-export const DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64"] as const;
-export const DEVICES = ["cpu", "gpu"] as const;
+const DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64"] as const;
+const DEVICES = ["cpu", "gpu"] as const;
 
 /** The type of a tensor's elements. */
 export type DType = (typeof DTYPES)[number];
@@ -38,6 +38,16 @@ export class Float {
 export function asFloat(value: number): Float {
   if (typeof value !== "number") throw wrongArgument("asFloat", "value", "a number", value);
   return new Float(value);
+}
+
+/** Whether `value`, as an operand, is a Python int. */
+export function isInt(value: unknown): value is Int {
+  return typeof value === "bigint" || (Number.isSafeInteger(value) && !Object.is(value, -0));
+}
+
+/** The dtype that Rust knows by `number`. */
+export function dtypeNumbered(number: number): DType {
+  return DTYPES[number] as DType;
 }
 
 /** The number by which Rust knows a dtype. */

@@ -60,7 +60,7 @@ pub fn take_error() -> JsValue {
 pub fn call_async(entry: usize, start: usize, end: usize) -> Result<Promise> {
     let (entry, mut args) = (&ENTRIES[entry], Args::new());
     let op = bind(entry, start, end, &mut args).map_err(|error| error.in_op(entry.name))?;
-    let result = waiting::run(op, args);
+    let result = waiting::run(op, args).map_err(|error| error.in_op(entry.name))?;
     Ok(future_to_promise(async move {
         Ok(match result.await.map_err(|error| error.in_op(entry.name))? {
             Value::Tensor(tensor) => slots::insert_tensor(tensor).into(),

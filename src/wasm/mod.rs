@@ -5,6 +5,7 @@
 
 mod autograd;
 mod call;
+mod callback;
 mod data;
 mod decode;
 #[cfg(feature = "__describe")]
@@ -12,6 +13,7 @@ mod describe;
 mod device;
 mod entries;
 mod error;
+mod modes;
 mod slots;
 mod tensor;
 pub(crate) mod waiting;

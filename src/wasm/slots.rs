@@ -64,6 +64,17 @@ pub fn release(slot: u32) {
     });
 }
 
+/// Another slot for the tensor in `slot`, if there is one.
+#[wasm_bindgen]
+pub fn duplicate(slot: u32) -> u32 {
+    insert_optional(optional_tensor(slot))
+}
+
+/// Frees a slot that no handle holds, and gives its tensor.
+pub(super) fn take_optional(slot: Slot) -> Option<Tensor> {
+    optional_tensor(slot).inspect(|_| release(slot))
+}
+
 /// How many handles are alive.
 pub(super) fn count() -> u32 {
     SLOTS.with_borrow(|slots| slots.taken)
@@ -81,6 +92,12 @@ pub(super) fn tensor(slot: Slot) -> Tensor {
 
 pub(super) fn optional_tensor(slot: Slot) -> Option<Tensor> {
     (slot != 0).then(|| tensor(slot))
+}
+
+/// Lends the tensors of several slots in the form that autograd's functions take.
+pub(super) fn with_tensors<R>(slots: &[Slot], borrow: impl FnOnce(&[&Tensor]) -> R) -> R {
+    let tensors: Vec<_> = slots.iter().copied().map(tensor).collect();
+    borrow(&tensors.iter().collect::<Vec<_>>())
 }
 
 #[cold]

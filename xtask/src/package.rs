@@ -56,8 +56,10 @@ pub fn build(Options { quick, no_gpu }: Options) -> Result<Vec<Entry>> {
 fn compile_typescript(quick: bool) -> Result<()> {
     let mut tsc = tools::npm_tool("typescript/bin/tsc --project pkg");
     if quick {
-        let stamp = Path::new(DIST).join("stamp");
-        return shell::unless_current(&stamp, &["pkg/src", GENERATED], || tsc.arg("--noCheck").run());
+        // Without the libraries' declarations, which are most of what there is to parse.
+        tsc.args(["--noCheck", "--noResolve", "--declaration", "false", "--stripInternal", "false"]);
+        let inputs = ["pkg/src", GENERATED].map(Path::new);
+        return shell::unless_current(&Path::new(DIST).join("stamp"), &inputs, || tsc.run());
     }
     if Path::new(DIST).exists() {
         fs::remove_dir_all(DIST)?;

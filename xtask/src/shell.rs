@@ -65,17 +65,20 @@ pub fn read(path: impl AsRef<Path>) -> Result<Vec<u8>> {
     fs::read(&path).with_context(|| format!("cannot read {}", path.as_ref().display()))
 }
 
-/// Writes a file, making its folder first.
+/// Writes a file, making its folder first. One that already holds `contents` keeps its time of change.
 pub fn write(path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<()> {
     let path = path.as_ref();
+    if fs::read(path).is_ok_and(|held| held == contents.as_ref()) {
+        return Ok(());
+    }
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     fs::write(path, contents).with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Calls `make`, unless it last succeeded when the files and folders in `inputs` held what they hold now.
-pub fn unless_current(stamp: &Path, inputs: &[&str], make: impl FnOnce() -> Result<()>) -> Result<()> {
+/// Calls `make`, unless it has succeeded since the files and folders in `inputs` last changed.
+pub fn unless_current(stamp: &Path, inputs: &[&Path], make: impl FnOnce() -> Result<()>) -> Result<()> {
     let mut hasher = DefaultHasher::new();
-    inputs.iter().try_for_each(|input| hash_tree(input.as_ref(), &mut hasher))?;
+    inputs.iter().try_for_each(|input| hash_tree(input, &mut hasher))?;
     let digest = hasher.finish().to_le_bytes();
     if fs::read(stamp).is_ok_and(|recorded| recorded == digest) {
         return Ok(());
@@ -91,6 +94,6 @@ fn hash_tree(path: &Path, hasher: &mut DefaultHasher) -> Result<()> {
         children.sort();
         return children.iter().try_for_each(|child| hash_tree(child, hasher));
     }
-    (path, fs::read(path).ok()).hash(hasher);
+    (path, path.metadata().and_then(|file| file.modified()).ok()).hash(hasher);
     Ok(())
 }

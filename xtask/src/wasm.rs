@@ -22,13 +22,15 @@ pub fn compile_describing(gpu: bool) -> Result<PathBuf> {
 
 /// Fills `folder` with the glue and both wasm files, all from one unoptimised build.
 pub fn bind_quickly(compiled: &Path, folder: &Path) -> Result<()> {
-    let wasm = shell::read(bindgen(compiled, folder, true)?)?;
-    [BASELINE, RELAXED].into_iter().try_for_each(|name| shell::write(folder.join(name), &wasm))
+    shell::unless_current(&folder.join("stamp"), &[compiled], || {
+        let wasm = shell::read(bindgen(compiled, folder, true)?)?;
+        [BASELINE, RELAXED].into_iter().try_for_each(|name| shell::write(folder.join(name), &wasm))
+    })
 }
 
 /// Fills `folder` with the glue and both wasm files, as they are published.
 pub fn release(gpu: bool, folder: &Path) -> Result<()> {
-    let inputs = ["src", "shaders", "Cargo.toml", "Cargo.lock", "xtask/src/wasm.rs"];
+    let inputs = ["src", "shaders", "Cargo.toml", "Cargo.lock", "xtask/src/wasm.rs"].map(Path::new);
     // Both builds have one place in cargo's output, so cargo alone would never find them current.
     shell::unless_current(&folder.join("stamp"), &inputs, || {
         let baseline_glue = optimised(gpu, "+simd128", &folder.join(BASELINE))?;

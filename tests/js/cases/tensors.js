@@ -46,7 +46,7 @@ test("bad data is refused", async (on) => {
   await fails("value", /300 does not fit in uint8/, () => torch.tensor([300], { dtype: "uint8", ...on }));
   await fails("value", /NaN does not fit/, () => torch.tensor([NaN], { dtype: "int32", ...on }));
   await fails("dtype", /Uint32Array/, () => torch.tensor(Uint32Array.of(1), on));
-  await fails("autograd", /int64/, () => torch.tensor([1n], { requiresGrad: true, ...on }));
+  await fails("dtype", /int64/, () => torch.tensor([1n], { requiresGrad: true, ...on }));
   // @ts-expect-error: strings are not data
   await fails("value", /"1"/, () => torch.tensor(["1"], on));
   // @ts-expect-error: the constructor is not public

@@ -77,12 +77,14 @@ fn form(id: usize, entry: &Entry, name: &str, is_promise: bool) -> String {
 fn body(id: usize, entry: &Entry, is_promise: bool) -> String {
     let args = if entry.name == "full" { "$.withFloatFill(args)" } else { "args" };
     let receiver = if entry.place == Place::Method { ", this" } else { "" };
-    let function = match (entry.in_place, is_promise) {
-        (true, _) => "callInPlace",
-        (false, true) => "callAsync",
-        (false, false) => "call",
+    let (name, operands) = (&entry.name, format!("{id}, {args}{receiver}"));
+    let call = match entry.timing() {
+        _ if entry.in_place => format!("$.callInPlace({operands})"),
+        _ if is_promise => format!("$.callAsync({operands})"),
+        Timing::Immediate => format!("$.call({operands})"),
+        Timing::Promised => format!("$.callNow(\"{name}\", {operands})"),
+        Timing::Twinned => format!("$.callNow(\"{name}Async\", {operands})"),
     };
-    let call = format!("$.{function}({id}, {args}{receiver})");
     let fields = entry.overloads.iter().find_map(|row| match &row.returns {
         Returns::Fields(fields) => Some(fields),
         _ => None,
@@ -90,7 +92,7 @@ fn body(id: usize, entry: &Entry, is_promise: bool) -> String {
     match (fields, is_promise) {
         (Some(fields), false) => format!("$.named({call}, {fields:?})"),
         (Some(fields), true) => format!("{call}.then((result) => $.named(result, {fields:?}))"),
-        (None, false) if entry.gives_boolean() => format!("$.truthSync({call})"),
+        (None, false) if entry.gives_boolean() => format!("$.truthSync(\"{name}Sync\", {call})"),
         (None, true) if entry.gives_boolean() => format!("{call}.then($.truth)"),
         (None, _) => call,
     }
