@@ -114,32 +114,42 @@ impl<'a, const N: usize> Locks<'a, N> {
     }
 }
 
-/// Runs `kernel` on the [`extent`] of each window. A missing input is empty.
-pub(super) fn with_bytes<const I: usize, const O: usize>(
-    inputs: [Option<&Window>; I],
-    outputs: [&Window; O],
-    kernel: impl FnOnce([&[u8]; I], [&mut [u8]; O]) -> Result<()>,
-) -> Result<()> {
-    assert!((1..O).all(|i| outputs[..i].iter().all(|other| !other.shares_storage(outputs[i]))));
-    let mut windows = [None; MAX_WINDOWS];
-    windows[..O].copy_from_slice(&outputs.map(Some));
-    windows[O..O + I].copy_from_slice(&inputs);
-    let mut locks = Locks::<MAX_WINDOWS>::new();
-    locks.acquire(&windows[..O + I], O);
+/// The most inputs and outputs of a kernel that is not pointwise.
+pub(super) const MAX_INPUTS: usize = 3;
+const MAX_OUTPUTS: usize = 2;
 
-    let mut snapshots = [const { Vec::new() }; I];
-    let mut input_bytes: [&[u8]; I] = [cast_slice::<u64, u8>(&[]); I];
-    for (index, snapshot) in snapshots.iter_mut().enumerate() {
-        if let Some(input) = inputs[index] {
-            input_bytes[index] = readable(locks.region(O + index, input), snapshot)?;
+/// Takes inputs and outputs, of which those that it was not given are empty.
+pub(super) type ByteKernel<'a> = dyn Fn([&[u8]; MAX_INPUTS], [&mut [u8]; MAX_OUTPUTS]) -> Result<()> + 'a;
+
+/// Runs `kernel` on the [`extent`] of each window. It is not generic, so that all kernels share one copy of it.
+#[inline(never)]
+pub(super) fn with_bytes(inputs: &[Option<&Window>], outputs: &[&Window], kernel: &ByteKernel) -> Result<()> {
+    assert!(!matches!(outputs, [first, second] if first.shares_storage(second)));
+    let mut windows = [None; MAX_OUTPUTS + MAX_INPUTS];
+    windows.iter_mut().zip(outputs).for_each(|(window, &output)| *window = Some(output));
+    windows[MAX_OUTPUTS..][..inputs.len()].copy_from_slice(inputs);
+    let mut locks = Locks::<{ MAX_OUTPUTS + MAX_INPUTS }>::new();
+    locks.acquire(&windows, MAX_OUTPUTS);
+
+    let mut snapshots = [const { Vec::new() }; MAX_INPUTS];
+    let mut input_bytes = [cast_slice::<u64, u8>(&[]); MAX_INPUTS];
+    for (index, (input, snapshot)) in inputs.iter().zip(&mut snapshots).enumerate() {
+        if let Some(input) = input {
+            input_bytes[index] = readable(locks.region(MAX_OUTPUTS + index, input), snapshot)?;
         }
     }
-    let output_bytes = std::array::from_fn(|index| {
-        let region = locks.region(index, outputs[index]);
+    let mut output_bytes: [&mut [u8]; MAX_OUTPUTS] = Default::default();
+    for (index, output) in outputs.iter().enumerate() {
+        let region = locks.region(index, output);
         // SAFETY: the buffer is locked for writing, no other output is in it, and no input points into it.
-        unsafe { std::slice::from_raw_parts_mut(region.start, region.len) }
-    });
+        output_bytes[index] = unsafe { std::slice::from_raw_parts_mut(region.start, region.len) };
+    }
     kernel(input_bytes, output_bytes)
+}
+
+/// The first `I` inputs of a [`ByteKernel`], as `T`.
+pub(super) fn typed<T: Pod, const I: usize>(inputs: [&[u8]; MAX_INPUTS]) -> [&[T]; I] {
+    std::array::from_fn(|index| cast_slice(inputs[index]))
 }
 
 /// An input's bytes. Those in a buffer that is also written may interleave with the output, so they are set aside.
@@ -160,7 +170,7 @@ fn readable<'a>(region: Region<'a>, snapshot: &'a mut Vec<u64>) -> Result<&'a [u
 pub(super) fn with_slices<T: Pod, U: Pod, const I: usize>(
     inputs: [Option<&Window>; I],
     out: &Window,
-    kernel: impl FnOnce([&[T]; I], &mut [U]) -> Result<()>,
+    kernel: impl Fn([&[T]; I], &mut [U]) -> Result<()>,
 ) -> Result<()> {
-    with_bytes(inputs, [out], |inputs, [out]| kernel(inputs.map(cast_slice), cast_slice_mut(out)))
+    with_bytes(&inputs, &[out], &|inputs, [out, _]| kernel(typed(inputs), cast_slice_mut(out)))
 }

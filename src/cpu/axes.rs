@@ -41,11 +41,13 @@ impl<const N: usize> Axes<N> {
         axes
     }
 
+    #[inline(never)]
     fn insert(&mut self, axis: Axis<N>) {
         let place = self.0.iter().rposition(|other| other.strides[0] <= axis.strides[0]);
         self.0.insert(place.map_or(0, |place| place + 1), axis);
     }
 
+    #[inline(never)]
     fn merge(&mut self) {
         self.0.dedup_by(|outer, inner| {
             let even = inner.advance([0; N], inner.size) == outer.strides;
@@ -73,6 +75,7 @@ impl<const N: usize> Axes<N> {
     }
 
     /// Each window's offset at the `index`th index.
+    #[inline(never)]
     pub fn offsets(&self, mut index: usize) -> [usize; N] {
         let mut offsets = [0; N];
         for axis in &self.0 {

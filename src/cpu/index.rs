@@ -6,7 +6,7 @@ use super::{
     access::with_bytes,
     axes::{Axes, Axis, distinct},
     copy::copy,
-    fold::fold_into,
+    fold::{combine, fold_into},
     number::{Number, arithmetic, converted},
     parallel::{self, Disjoint},
 };
@@ -36,7 +36,7 @@ struct Pairing<'a> {
     stride: usize,
     /// Strides are those of the plain window, the indexed one and the index.
     columns: Axis<3>,
-    rows: Axes<3>,
+    rows: &'a Axes<3>,
 }
 
 impl Pairing<'_> {
@@ -94,10 +94,10 @@ impl Indexing<'_> {
             strides: [stride, if dim == self.dim { 0 } else { indexed.strides[dim] }, index.layout.strides[dim]],
         }));
         let columns = rows.take(0);
-        with_bytes([Some(input), Some(&index)], [out], |[input, indices], [out]| {
+        with_bytes(&[Some(input), Some(&index)], &[out], &|[input, indices, _], [out, _]| {
             let indices = cast_slice(indices);
             check(indices, &index.layout, self.dim, size, self.negatives)?;
-            kernel(&Pairing { indices, size, stride, columns, rows }, input, out)
+            kernel(&Pairing { indices, size, stride, columns, rows: &rows }, input, out)
         })
     }
 
@@ -162,5 +162,5 @@ fn scatter_over<T: Pod>(pairing: &Pairing, source: &[T], out: &mut [T]) {
 }
 
 fn scatter_fold<T: Number>(fold: Fold, pairing: &Pairing, source: &[T], out: &mut [T]) {
-    with_fold!(fold, combine => scatter(pairing, source, out, combine, |old, new| fold_into(fold, old, new)));
+    scatter(pairing, source, out, |old, new| combine(fold, old, new), |old, new| fold_into(fold, old, new));
 }

@@ -65,6 +65,7 @@ macro_rules! vectorized {
         $vis:vis fn $name:ident $(<$($T:ident: $bound:path),*>)? ($($arg:ident: $type:ty),* $(,)?) $(-> $result:ty)? $body:block
     ) => {
         $(#[$meta])*
+        #[inline(never)]
         $vis fn $name $(<$($T: $bound),*>)? ($($arg: $type),*) $(-> $result)? {
             #[inline(always)]
             fn baseline $(<$($T: $bound),*>)? ($($arg: $type),*) $(-> $result)? $body

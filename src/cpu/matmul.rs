@@ -42,7 +42,7 @@ pub(super) fn matmul<T: Element>(a: &Window, b: &Window, bias: Option<&Window>, 
     let lines = |(count, stride)| Lines::Even { count, stride };
     let (k, shapes) = (line(&a, 1).0, [[(m, row_stride), line(&a, 1)], [line(&b, 0), line(&b, 1)]]);
 
-    fill_as(T::DTYPE, out, |out| {
+    fill_as(T::DTYPE, out, &|out| {
         let row = bias.filter(|bias| is_one_row(bias)).map(|row| converted(row, T::DTYPE)).transpose()?;
         if let (Some(bias), None) = (bias, &row) {
             copy(bias, out)?;

@@ -5,11 +5,12 @@ use std::{
     ops::{Add, AddAssign, Div, Mul, Sub},
 };
 
-use bytemuck::Pod;
+use bytemuck::{Pod, cast_slice_mut};
 
 use super::{
-    access::with_slices,
+    access::{ByteKernel, MAX_INPUTS, typed, with_bytes},
     axes::distinct,
+    copy::copy,
     math::{double, int, single, vectorizable},
 };
 use crate::{DType, Device, Result, tensor::Window};
@@ -20,29 +21,39 @@ pub(super) fn arithmetic(dtype: DType) -> DType {
 }
 
 /// Lets `kernel` fill `out` as `dtype`: directly, or through a contiguous window that is then converted.
-pub(super) fn fill_as(dtype: DType, out: &Window, kernel: impl FnOnce(&Window) -> Result<()>) -> Result<()> {
-    let wide = if out.dtype == dtype { None } else { Some(Window::empty(out.shape(), dtype, Device::Cpu)?) };
-    kernel(wide.as_ref().unwrap_or(out))?;
-    wide.map_or(Ok(()), |wide| super::copy::copy(&wide, out))
+#[inline(never)]
+pub(super) fn fill_as(dtype: DType, out: &Window, kernel: &dyn Fn(&Window) -> Result<()>) -> Result<()> {
+    if out.dtype == dtype {
+        return kernel(out);
+    }
+    let wide = Window::empty(out.shape(), dtype, Device::Cpu)?;
+    kernel(&wide)?;
+    copy(&wide, out)
 }
 
 /// Runs a float kernel on contiguous windows as `T`, widening 16-bit floats on the way in and rounding them on the way out.
 pub(super) fn with_floats<T: Float, const I: usize>(
     inputs: [Option<&Window>; I],
     out: &Window,
-    kernel: impl FnOnce([&[T]; I], &mut [T]) -> Result<()>,
+    kernel: impl Fn([&[T]; I], &mut [T]) -> Result<()>,
 ) -> Result<()> {
+    with_packed(T::DTYPE, &inputs, out, &|inputs, [out, _]| kernel(typed(inputs), cast_slice_mut(out)))
+}
+
+#[inline(never)]
+fn with_packed(dtype: DType, inputs: &[Option<&Window>], out: &Window, kernel: &ByteKernel) -> Result<()> {
     if out.layout.numel() == 0 {
         return Ok(());
     }
-    let mut wide = [const { None }; I];
-    for (wide, input) in wide.iter_mut().zip(inputs) {
-        *wide = input.map(|input| input.packed(T::DTYPE)).transpose()?;
+    let mut packed = [const { None }; MAX_INPUTS];
+    for (packed, input) in packed.iter_mut().zip(inputs) {
+        *packed = input.map(|input| input.packed(dtype)).transpose()?;
     }
-    fill_as(T::DTYPE, out, |out| with_slices(wide.each_ref().map(Option::as_ref), out, kernel))
+    fill_as(dtype, out, &|out| with_bytes(&packed.each_ref().map(Option::as_ref), &[out], kernel))
 }
 
 /// `window` as `dtype`, with any strides. What it only repeats is converted once.
+#[inline(never)]
 pub(super) fn converted(window: &Window, dtype: DType) -> Result<Cow<'_, Window>> {
     if window.dtype == dtype {
         return Ok(Cow::Borrowed(window));

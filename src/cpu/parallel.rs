@@ -32,6 +32,7 @@ pub(super) fn threads_for(work: usize) -> usize {
 }
 
 /// Runs `task` on ranges that together cover `0..count` once. Each item takes `cost` units of work.
+#[inline(never)]
 pub(super) fn for_ranges(count: usize, cost: usize, task: &(dyn Fn(Range<usize>) -> Result<()> + Sync)) -> Result<()> {
     let threads = threads_for(count.saturating_mul(cost));
     if threads == 1 || count == 1 {
@@ -73,6 +74,7 @@ impl<'a, T> Disjoint<'a, T> {
 }
 
 /// Runs `task` on each row of `out`, with its number. Rows are `width` long, but for the last, and take `cost` each.
+#[inline(never)]
 pub(super) fn for_rows<T: Send>(
     out: &mut [T],
     width: usize,

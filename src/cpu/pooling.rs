@@ -96,8 +96,8 @@ fn inside(Slide { size, stride, padding, dilation }: Slide, index: usize, inputs
 
 pub(super) fn max_pool<T: Number>(pooling: &Pooling, input: &Window, out: &Window, indices: &Window) -> Result<()> {
     let (pools, input) = (Pools::new(pooling, input, out)?, input.packed(T::DTYPE)?);
-    fill_as(T::DTYPE, out, |out| {
-        with_bytes([Some(&input)], [out, indices], |[input], [out, indices]| {
+    fill_as(T::DTYPE, out, &|out| {
+        with_bytes(&[Some(&input)], &[out, indices], &|[input, ..], [out, indices]| {
             let (input, indices): (&[T], _) = (cast_slice(input), Disjoint::<i64>::new(cast_slice_mut(indices)));
             let group = PLANES * pools.outputs;
             parallel::for_rows(cast_slice_mut(out), group, pools.cost().saturating_mul(PLANES), &|index, out| {

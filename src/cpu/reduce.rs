@@ -153,7 +153,7 @@ pub(super) fn reduce<T: Number>(fold: Fold, input: &Window, divisor: f64, out: &
     let through = out.dtype.widened();
     let apart = if input.shares_storage(out) { Some(input.copied(input.dtype)?) } else { None };
     let input = apart.as_ref().unwrap_or(input);
-    fill_as(T::DTYPE, out, |out| {
+    fill_as(T::DTYPE, out, &|out| {
         let mut locks = Locks::<2>::new();
         locks.acquire(&[Some(out), Some(input)], 1);
         let region = locks.region(0, out);

@@ -27,6 +27,7 @@ pub(super) struct Workspace<T> {
 }
 
 impl<T: Pod> Workspace<T> {
+    #[inline(never)]
     pub fn new(len: usize) -> Result<Self> {
         let bytes = len.saturating_mul(size_of::<T>());
         let spare = SPARE.with_borrow_mut(Vec::pop).filter(|block| block.len() >= bytes);
@@ -50,6 +51,7 @@ impl<T: Pod> DerefMut for Workspace<T> {
 }
 
 impl<T> Drop for Workspace<T> {
+    #[inline(never)]
     fn drop(&mut self) {
         if self.block.len() <= KEPT_BYTES {
             SPARE.with_borrow_mut(|spare| spare.push(std::mem::take(&mut self.block)));

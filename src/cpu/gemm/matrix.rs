@@ -65,6 +65,7 @@ pub struct Matrix<'a, T> {
 }
 
 impl<'a, T> Matrix<'a, T> {
+    #[inline(never)]
     pub fn new(data: &'a [T], rows: Lines<'a>, columns: Lines<'a>) -> Self {
         assert!(rows.furthest().zip(columns.furthest()).is_none_or(|(row, column)| row + column < data.len()));
         Self { data, rows, columns }

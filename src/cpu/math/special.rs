@@ -1,4 +1,8 @@
-//! The special functions that `libm` lacks, in `f64`. Away from their zeros each is within 16 ULP.
+//! The special functions that `libm` lacks, in `f64`.
+//!
+//! `erfinv` is within 8 ULP, and so are `trigamma` and `tetragamma` of a positive argument. Where terms cancel, near a
+//! zero, the unit is that of the result or of 1, whichever is larger: `digamma` of a positive argument is within 8 such
+//! units, and all three of a negative argument within 64.
 
 use std::f64::consts::{FRAC_2_SQRT_PI, PI};
 
