@@ -20,7 +20,7 @@ const MANTISSA_BITS: u32 = f32::MANTISSA_DIGITS - 1;
 const EXP_FIT: [f32; 5] = [0.49999997, 0.16666543, 0.0416672, 0.008366538, 0.0013882518];
 /// `erf(x) / x - 1` in powers of `x²`, for `x` up to 1.
 const ERF_FIT: [f32; 7] = [0.12837917, -0.37612626, 0.112836, -0.026854444, 0.0051895357, -0.0008020842, 7.889123e-5];
-/// `ln erfc(x)` in powers of `x - 1`, for `x` from 1 to 4.
+/// `ln erfc(x)` in powers of `x - 1`, for `x` from 0.95 to 4.
 const ERFC_FIT: [f32; 7] =
     [-1.8496056, -2.6389668, -0.8431183, -0.041500688, 0.009890893, -0.0018261635, 0.00018557407];
 
@@ -130,7 +130,7 @@ pub fn erf(x: f32) -> f32 {
     let size = at_most(x.abs(), 4.0);
     let near = size + size * polynomial(size * size, ERF_FIT);
     let (p, exponent) = exp_parts(polynomial(size - 1.0, ERFC_FIT));
-    choose(size < 1.0, near, 1.0 - (1.0 + p) * power_of_two(exponent)).copysign(x)
+    choose(size < 0.95, near, 1.0 - (1.0 + p) * power_of_two(exponent)).copysign(x)
 }
 
 /// Within 0.501 ULP, and so exact wherever the power is an `f32`. It is `2^(exponent * log2 |base|)`, in `f64`.
