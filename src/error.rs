@@ -84,6 +84,13 @@ impl Error {
         self.0.op = Some(op);
         self
     }
+
+    /// Blames `op` unless another is blamed.
+    #[cold]
+    pub(crate) fn or_in_op(mut self, op: &'static str) -> Self {
+        self.0.op.get_or_insert(op);
+        self
+    }
 }
 
 impl fmt::Display for Error {

@@ -1,6 +1,8 @@
 //! PyTorch's way of computing, on SIMD CPU kernels and on the GPU, natively and as wasm.
 
 #![allow(dead_code, unused_macros)]
+#![warn(missing_docs)]
+#![cfg_attr(target_family = "wasm", allow(clippy::arc_with_non_send_sync, reason = "GPU handles stay on one thread"))]
 
 #[macro_use]
 mod error;
@@ -8,11 +10,32 @@ mod error;
 mod cpu;
 #[macro_use]
 mod kernel;
+#[macro_use]
+mod table;
+#[macro_use]
+mod dispatch;
+
+pub mod autograd;
 #[cfg(feature = "gpu")]
 pub mod gpu;
+mod mode;
+mod ops;
+mod print;
 mod sync;
 mod tensor;
 
 pub use cpu::{num_threads, set_num_threads};
 pub use error::{Error, ErrorKind, Result};
-pub use tensor::{DType, Device, Dims, MemoryStats, Scalar};
+pub use half::{bf16, f16};
+pub use mode::{ModeGuard, autocast, enable_grad, inference_mode, is_grad_enabled, no_grad};
+pub use tensor::{DType, Device, Dims, Element, Generator, Index, MemoryStats, Read, Scalar, Tensor, manual_seed};
+
+/// The optional arguments of ops, and the choices that some of them offer.
+pub mod options {
+    pub use crate::ops::*;
+}
+
+/// The types that stand in ops' signatures for what an argument may be. See [`IntoArg`](args::IntoArg).
+pub mod args {
+    pub use crate::table::{Floats, Indices, IntoArg, Ints, Operand, Tensors};
+}

@@ -31,3 +31,15 @@ impl<T: Send + Sync + ?Sized> Shareable for T {}
 pub trait Shareable {}
 #[cfg(target_family = "wasm")]
 impl<T: ?Sized> Shareable for T {}
+
+/// `Send` natively, and nothing in wasm.
+#[cfg(not(target_family = "wasm"))]
+pub trait MaybeSend: Send {}
+#[cfg(not(target_family = "wasm"))]
+impl<T: Send + ?Sized> MaybeSend for T {}
+
+/// `Send` natively, and nothing in wasm.
+#[cfg(target_family = "wasm")]
+pub trait MaybeSend {}
+#[cfg(target_family = "wasm")]
+impl<T: ?Sized> MaybeSend for T {}

@@ -95,10 +95,17 @@ impl Backend for Gpu {
 
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
-pub struct Options { default_limits: bool }
+pub struct Options {
+    default_limits: bool,
+}
 impl Options {
-    pub fn new() -> Self { Self::default() }
-    pub fn default_limits(mut self, default_limits: bool) -> Self { self.default_limits = default_limits; self }
+    pub fn new() -> Self {
+        Self::default()
+    }
+    pub fn default_limits(mut self, default_limits: bool) -> Self {
+        self.default_limits = default_limits;
+        self
+    }
 }
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -110,15 +117,33 @@ pub struct Info {
 }
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Stats { pub dispatches: u64, pub submits: u64, pub pipelines: u64 }
+pub struct Stats {
+    pub dispatches: u64,
+    pub submits: u64,
+    pub pipelines: u64,
+}
 /// Fails with a `Device` error when there is no GPU; `info().unavailable_reason` then keeps the reason.
-pub async fn init(options: Options) -> Result<()> { bail!(Device, "the GPU back end is not built yet") }
+pub async fn init(options: Options) -> Result<()> {
+    bail!(Device, "the GPU back end is not built yet")
+}
 #[cfg(not(target_family = "wasm"))]
-pub fn init_blocking(options: Options) -> Result<()> { pollster::block_on(init(options)) }
-pub fn is_available() -> bool { false }
-pub fn info() -> Info { Info::default() }
-pub fn stats() -> Stats { Stats::default() }
-pub fn synchronize() -> impl Future<Output = Result<()>> { async { Ok(()) } }
+pub fn init_blocking(options: Options) -> Result<()> {
+    pollster::block_on(init(options))
+}
+pub fn is_available() -> bool {
+    false
+}
+pub fn info() -> Info {
+    Info::default()
+}
+pub fn stats() -> Stats {
+    Stats::default()
+}
+pub fn synchronize() -> impl Future<Output = Result<()>> {
+    async { Ok(()) }
+}
 #[cfg(not(target_family = "wasm"))]
-pub fn synchronize_blocking() -> Result<()> { pollster::block_on(synchronize()) }
+pub fn synchronize_blocking() -> Result<()> {
+    pollster::block_on(synchronize())
+}
 pub fn empty_cache() {}

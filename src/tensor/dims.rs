@@ -66,6 +66,12 @@ impl DerefMut for Dims {
     }
 }
 
+impl AsRef<[usize]> for Dims {
+    fn as_ref(&self) -> &[usize] {
+        self
+    }
+}
+
 impl From<&[usize]> for Dims {
     fn from(values: &[usize]) -> Self {
         Self(SmallVec::from_slice(values))
@@ -94,4 +100,34 @@ impl fmt::Display for Dims {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}", &**self)
     }
+}
+
+/// A dimension that may be counted from the end, as a position. As in PyTorch, a 0-d tensor takes 0 and -1.
+pub(crate) fn wrap_dim(dim: i64, rank: usize) -> Result<usize> {
+    let count = rank.max(1) as i64;
+    ensure!((-count..count).contains(&dim), Index, "dimension {dim} is out of range for {rank} dimensions");
+    Ok(dim.rem_euclid(count) as usize)
+}
+
+/// [`wrap_dim`] for each of `dims`, none of which may come twice.
+pub(crate) fn wrap_dims(dims: &[i64], rank: usize) -> Result<Dims> {
+    let mut wrapped = Dims::default();
+    for &dim in dims {
+        let dim = wrap_dim(dim, rank)?;
+        ensure!(!wrapped.contains(&dim), Value, "dimension {dim} comes more than once in {dims:?}");
+        wrapped.push(dim);
+    }
+    Ok(wrapped)
+}
+
+/// An argument that counts something, which its error message calls `what`.
+pub(crate) fn to_size(value: i64, what: &str) -> Result<usize> {
+    ensure!(value >= 0, Value, "{what} cannot be negative, but is {value}");
+    isize::try_from(value).map(isize::unsigned_abs).map_err(|_| error!(Value, "{what} of {value} is too large"))
+}
+
+/// A shape as an argument gives it.
+pub(crate) fn to_shape(sizes: &[i64]) -> Result<Dims> {
+    ensure!(sizes.iter().all(|&size| size >= 0), Shape, "a shape cannot have a negative size, as {sizes:?} does");
+    sizes.iter().map(|&size| to_size(size, "a size")).collect()
 }

@@ -65,6 +65,16 @@ impl DType {
         if matches!(self, Self::Float16 | Self::BFloat16) { Self::Float32 } else { self }
     }
 
+    /// The greatest finite value of a floating-point type.
+    pub(crate) fn largest_float(self) -> f64 {
+        match self {
+            Self::Float16 => half::f16::MAX.into(),
+            Self::BFloat16 => half::bf16::MAX.into(),
+            Self::Float32 => f32::MAX.into(),
+            _ => f64::MAX,
+        }
+    }
+
     /// The least and greatest value of an integer type or of `bool`.
     pub(crate) fn integer_range(self) -> Option<(i64, i64)> {
         Some(match self {

@@ -32,6 +32,44 @@ impl Layout {
         Ok(Self { shape: shape.into(), strides, offset: 0 })
     }
 
+    /// Without gaps, with the dimensions in the order that they have in `operands`, which are of `shape`. The first
+    /// operand that tells two dimensions apart decides, as in PyTorch, whose users rely on the strides of a result.
+    pub fn following<'a>(shape: &[usize], operands: impl Iterator<Item = &'a Layout> + Clone) -> Result<Self> {
+        if shape.len() < 2 || operands.clone().all(Layout::is_contiguous) {
+            return Self::contiguous(shape);
+        }
+        let is_slower = |a: usize, b: usize| {
+            let mut strides = operands.clone().map(|operand| (operand.strides[a], operand.strides[b]));
+            strides.find_map(|strides| match strides {
+                (0, _) | (_, 0) => None,
+                (of_a, of_b) if of_a == of_b => (shape[a] > shape[b]).then_some(true),
+                (of_a, of_b) => Some(of_a > of_b),
+            })
+        };
+        // An insertion sort that steps over undecided pairs, since they make the order partial.
+        let mut order: Dims = (0..shape.len()).rev().collect();
+        for next in 1..order.len() {
+            let mut moving = next;
+            for earlier in (0..next).rev() {
+                match is_slower(order[earlier], order[moving]) {
+                    Some(true) => order.swap(earlier, std::mem::replace(&mut moving, earlier)),
+                    Some(false) => break,
+                    None => {}
+                }
+            }
+        }
+        Self::dense(shape, order.iter().copied())
+    }
+
+    /// The layout of a copy: the same strides if they leave no gaps, else the same order of dimensions.
+    pub fn compacted(&self) -> Result<Self> {
+        if self.is_dense() {
+            Ok(Self { offset: 0, ..self.clone() })
+        } else {
+            Self::following(&self.shape, [self].into_iter())
+        }
+    }
+
     /// Refuses a shape with too many dimensions, or whose non-zero sizes multiply past `isize::MAX`.
     pub fn check_shape(shape: &[usize]) -> Result<()> {
         ensure!(shape.len() <= MAX_RANK, Shape, "{} dimensions are more than the limit of {MAX_RANK}", shape.len());

@@ -1,9 +1,6 @@
 //! A tensor without identity or history: what kernels read and write.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicU32, Ordering},
-};
+use std::sync::{Arc, atomic::AtomicU32};
 
 use super::{DType, Device, Dims, Layout};
 use crate::{Result, cpu, kernel};
@@ -22,12 +19,6 @@ pub(crate) struct Storage {
     pub bytes: usize,
     /// Counts in-place writes, so that autograd can tell that a saved value has changed.
     pub version: AtomicU32,
-}
-
-impl Storage {
-    pub fn version(&self) -> u32 {
-        self.version.load(Ordering::Relaxed)
-    }
 }
 
 /// A typed, strided window on a storage. Every element of `layout` lies inside the storage.

@@ -1,0 +1,76 @@
+//! The dispatcher: a fixed stack of layers, each of which acts on a call or lets it pass to the next.
+//!
+//! | Layer | Acts | By |
+//! | --- | --- | --- |
+//! | [`anomaly`] | under `detect_anomaly` | looking for NaN in the result |
+//! | [`autocast`] | under `autocast`, if the row has a rule | converting the arguments |
+//! | [`record`] | if an argument requires a gradient | adding a node to the graph |
+//! | [`aliases`] | on views and writes | linking a view to its base, and counting versions |
+//! | [`execute`] | always | running the row's body |
+
+#[macro_use]
+mod pointwise;
+mod aliases;
+mod anomaly;
+mod autocast;
+mod execute;
+mod overlap;
+mod record;
+
+use std::mem;
+
+pub(crate) use anomaly::has_nan;
+pub(crate) use pointwise::{Map, Promote, Term, Unpromoted};
+
+use crate::{
+    Result, Tensor,
+    kernel::on_behalf_of,
+    table::{Args, Body, Op, Value, mismatch},
+};
+
+/// An op on its way down the layers.
+struct Call<'a> {
+    op: &'static Op,
+    in_place: bool,
+    args: &'a mut [Value],
+}
+
+impl Call<'_> {
+    /// The tensor that an in-place call writes, or that a view looks at.
+    fn subject(&self) -> &Tensor {
+        let Value::Tensor(tensor) = &self.args[0] else { mismatch() };
+        tensor
+    }
+
+    fn tensors(&self) -> impl Iterator<Item = &Tensor> {
+        self.args.iter().flat_map(Value::tensors)
+    }
+
+    /// Whether the body is made of other ops, which the layers see one by one.
+    fn is_composite(&self) -> bool {
+        self.op.derivative.is_none() && matches!(self.op.body, Body::Compute(_) | Body::Write(_))
+    }
+}
+
+/// Runs a row on one argument for each of its parameters. The layers may replace arguments.
+pub(crate) fn dispatch(op: &'static Op, in_place: bool, args: &mut [Value]) -> Result<Value> {
+    let name = op.in_place_name.filter(|_| in_place).unwrap_or(op.name);
+    on_behalf_of(name, || anomaly::layer(&mut Call { op, in_place: in_place || op.always_in_place(), args }))
+}
+
+/// [`dispatch`] for a Rust method, which gives the required arguments and perhaps some of the optional ones.
+pub(crate) fn call(
+    op: &'static Op,
+    in_place: bool,
+    given: &mut [Value],
+    options: &mut [Option<Value>],
+) -> Result<Value> {
+    if given.len() == op.params.len() {
+        return dispatch(op, in_place, given);
+    }
+    let mut args: Args = given.iter_mut().map(mem::take).collect();
+    for (at, param) in op.params[given.len()..].iter().enumerate() {
+        args.push(options.get_mut(at).and_then(Option::take).unwrap_or_else(|| param.default_value()));
+    }
+    dispatch(op, in_place, &mut args)
+}

@@ -1,0 +1,42 @@
+//! Checks that many rows make of their arguments.
+
+use crate::{DType, Device, Result, Tensor};
+
+/// The one device of `tensors`.
+pub(crate) fn same_device<'a>(tensors: impl IntoIterator<Item = &'a Tensor>) -> Result<Device> {
+    let mut devices = tensors.into_iter().map(Tensor::device);
+    let first = devices.next().unwrap_or_default();
+    match devices.find(|&device| device != first) {
+        Some(other) => {
+            bail!(Device, "the tensors must be on one device, but one is on the {first} and another on the {other}")
+        }
+        None => Ok(first),
+    }
+}
+
+/// The one dtype of `tensors`, for an op that does not promote.
+pub(crate) fn same_dtype<'a>(tensors: impl IntoIterator<Item = &'a Tensor>) -> Result<DType> {
+    let mut dtypes = tensors.into_iter().map(Tensor::dtype);
+    let first = dtypes.next().unwrap_or(DType::Float32);
+    match dtypes.find(|&dtype| dtype != first) {
+        Some(other) => bail!(DType, "the tensors must have one dtype, but one is {first} and another {other}"),
+        None => Ok(first),
+    }
+}
+
+/// A position among `size`, which may be counted from the end.
+pub(crate) fn wrap_index(index: i64, size: usize, dim: usize) -> Result<usize> {
+    let count = size as i64;
+    ensure!(
+        (-count..count).contains(&index),
+        Index,
+        "index {index} is out of range for dimension {dim} of size {size}"
+    );
+    Ok(index.rem_euclid(count) as usize)
+}
+
+/// [`wrap_dim`](crate::tensor::wrap_dim), for an op that cannot treat a 0-d tensor as having one dimension.
+pub(crate) fn existing_dim(dim: i64, rank: usize) -> Result<usize> {
+    ensure!(rank > 0, Index, "a 0-d tensor has no dimension {dim}");
+    crate::tensor::wrap_dim(dim, rank)
+}

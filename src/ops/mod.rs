@@ -1,0 +1,45 @@
+//! The op table, one folder or file for each family. `docs/adding-an-op.md` explains a row.
+
+mod checks;
+mod copy;
+mod creation;
+mod indexing;
+mod pointwise;
+mod reduction;
+mod shape;
+mod view;
+
+rows_of! {
+    copy,
+    creation,
+    indexing,
+    pointwise,
+    reduction,
+    shape,
+    view,
+}
+
+/// Every row.
+#[cfg(any(test, feature = "__js"))]
+pub(crate) fn table() -> impl Iterator<Item = &'static crate::table::Op> {
+    static TABLE: std::sync::LazyLock<Vec<&crate::table::Op>> = std::sync::LazyLock::new(|| {
+        let mut rows = Vec::new();
+        list_rows(&mut rows);
+        rows
+    });
+    TABLE.iter().copied()
+}
+
+/// What rows are written with.
+#[allow(unused_imports, reason = "the same for every family")]
+mod prelude {
+    pub(crate) use super::checks::*;
+    pub(crate) use crate::{
+        DType, Device, Dims, Generator, Index, Result, Scalar, Tensor,
+        autograd::{Memo, Meta},
+        dispatch::{Map, Unpromoted},
+        options::*,
+        table::{Autocast, Floats, Indices, Ints, Op, Operand, TensorOrScalar, Tensors},
+        tensor::{Layout, Promotion, Window, to_shape, to_size, wrap_dim, wrap_dims},
+    };
+}

@@ -1,0 +1,6 @@
+//! Ops that fold dimensions away.
+
+mod reduced;
+mod sum;
+
+rows_of!(sum);
