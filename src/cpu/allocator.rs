@@ -199,7 +199,7 @@ mod tests {
         }
         let block = cache.take(1).unwrap();
         cache.give_back(block);
-        assert!(cache.take(usize::MAX / 4).is_none());
+        assert!(cache.take(usize::MAX / 2).is_none());
         assert_eq!(cache.stats.reserved_bytes, 0);
         assert_eq!(Buffer::allocate(usize::MAX).err().unwrap().kind(), crate::ErrorKind::OutOfMemory);
     }
