@@ -1,149 +1,130 @@
-#![allow(unused)]
-use crate::{
-    kernel::*,
-    tensor::{Storage, Window},
-    *,
-};
-pub(crate) struct Gpu;
-pub(crate) struct Buffer;
-impl Backend for Gpu {
-    fn allocate(&self, bytes: usize) -> Result<crate::tensor::Buffer> {
-        todo!()
-    }
-    fn memory_stats(&self) -> MemoryStats {
-        todo!()
-    }
-    fn write(&self, storage: &Storage, byte_offset: usize, bytes: &[u8]) -> Result<()> {
-        todo!()
-    }
-    fn read(&self, input: &Window) -> Readback {
-        todo!()
-    }
-    fn copy(&self, input: &Window, out: &Window) -> Result<()> {
-        todo!()
-    }
-    fn map(&self, formula: &'static Formula, compute: DType, inputs: &[Input], out: &Window) -> Result<()> {
-        todo!()
-    }
-    fn iota(&self, out: &Window) -> Result<()> {
-        todo!()
-    }
-    fn random(&self, distribution: Distribution, stream: Philox, out: &Window) -> Result<()> {
-        todo!()
-    }
-    fn reduce(&self, fold: Fold, input: &Window, divisor: f64, out: &Window) -> Result<()> {
-        todo!()
-    }
-    fn arg_reduce(&self, extreme: Extreme, input: &Window, dim: usize, indices: &Window) -> Result<()> {
-        todo!()
-    }
-    fn scan(&self, fold: Fold, input: &Window, dim: usize, out: &Window) -> Result<()> {
-        todo!()
-    }
-    fn argsort(&self, input: &Window, descending: bool, indices: &Window) -> Result<()> {
-        todo!()
-    }
-    fn gather(&self, input: &Window, dim: usize, index: &Window, negatives: Negatives, out: &Window) -> Result<()> {
-        todo!()
-    }
-    fn scatter(
-        &self,
-        fold: Option<Fold>,
-        source: &Window,
-        dim: usize,
-        index: &Window,
-        negatives: Negatives,
-        out: &Window,
-    ) -> Result<()> {
-        todo!()
-    }
-    fn matmul(&self, a: &Window, b: &Window, bias: Option<&Window>, out: &Window) -> Result<()> {
-        todo!()
-    }
-    fn convolve(
-        &self,
-        geometry: &Convolution,
-        input: &Window,
-        weight: &Window,
-        bias: Option<&Window>,
-        out: &Window,
-    ) -> Result<()> {
-        todo!()
-    }
-    fn convolve_input_grad(&self, geometry: &Convolution, grad: &Window, weight: &Window, out: &Window) -> Result<()> {
-        todo!()
-    }
-    fn convolve_weight_grad(&self, geometry: &Convolution, grad: &Window, input: &Window, out: &Window) -> Result<()> {
-        todo!()
-    }
-    fn max_pool(&self, pooling: &Pooling, input: &Window, out: &Window, indices: &Window) -> Result<()> {
-        todo!()
-    }
-    fn sum_pool(&self, pooling: &Pooling, input: &Window, out: &Window) -> Result<()> {
-        todo!()
-    }
-    fn sum_pool_grad(&self, pooling: &Pooling, grad: &Window, out: &Window) -> Result<()> {
-        todo!()
-    }
-    fn softmax(&self, input: &Window, log: bool, out: &Window) -> Result<()> {
-        todo!()
-    }
-    fn normalize(&self, normalization: &Normalization, input: &Window, out: &Window) -> Result<()> {
-        todo!()
-    }
-}
+//! The GPU: WGSL kernels through wgpu, on Vulkan, Metal, DirectX 12 or WebGPU.
+//!
+//! The GPU runs on its own clock. Ops return at once, and only reads wait. So a fault that only the GPU can see, such as
+//! an index out of range, is reported by the next read or [`synchronize`], on whichever thread that is.
 
+mod allocator;
+mod backend;
+mod binding;
+mod context;
+mod kernels;
+mod launch;
+mod library;
+mod promise;
+mod queue;
+mod readback;
+mod shader;
+#[cfg(all(test, not(target_family = "wasm")))]
+mod tests;
+
+#[cfg_attr(not(target_family = "wasm"), path = "platform/native.rs")]
+#[cfg_attr(target_family = "wasm", path = "platform/web.rs")]
+mod platform;
+
+pub(crate) use backend::Gpu;
+pub(crate) use context::Buffer;
+
+use crate::Result;
+
+/// How [`init`] sets up the GPU.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
     default_limits: bool,
 }
+
 impl Options {
+    /// The defaults.
     pub fn new() -> Self {
         Self::default()
     }
+
+    /// Whether to keep to WebGPU's default limits, which every browser grants, instead of asking for the adapter's.
+    #[must_use]
     pub fn default_limits(mut self, default_limits: bool) -> Self {
         self.default_limits = default_limits;
         self
     }
 }
+
+/// What serves [`Device::Gpu`](crate::Device::Gpu), or why nothing does.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Info {
+    /// The adapter's name, or nothing if there is none.
     pub name: String,
+    /// Whether the adapter is emulated on the CPU.
     pub software: bool,
+    /// The limits that bear on computing, under WebGPU's names, such as `maxBufferSize`.
     pub limits: Vec<(&'static str, u64)>,
+    /// Why [`is_available`] is false, if it is.
     pub unavailable_reason: Option<String>,
 }
+
+/// Counts that have been running since the device was made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {
+    /// Kernels launched.
     pub dispatches: u64,
+    /// Batches handed to the driver.
     pub submits: u64,
+    /// Shaders compiled.
     pub pipelines: u64,
 }
-/// Fails with a `Device` error when there is no GPU; `info().unavailable_reason` then keeps the reason.
+
+/// Gets a device, unless there is a working one already, which then keeps its options.
+///
+/// In wasm this must come before any use of the GPU. Natively the first use does it, with the default options. After a
+/// device is lost this gets a new one, but the old one's tensors stay lost. With no adapter it is a `Device` error.
 pub async fn init(options: Options) -> Result<()> {
-    bail!(Device, "the GPU back end is not built yet")
+    platform::init(options).await
 }
+
+/// [`init`], without an executor.
 #[cfg(not(target_family = "wasm"))]
 pub fn init_blocking(options: Options) -> Result<()> {
     pollster::block_on(init(options))
 }
+
+/// Whether there is a working hardware GPU. A software adapter does not count, though it serves `Device::Gpu`.
 pub fn is_available() -> bool {
-    false
+    info().unavailable_reason.is_none()
 }
+
+/// Describes the adapter.
 pub fn info() -> Info {
-    Info::default()
+    match platform::context() {
+        Ok(context) => context.info.clone(),
+        Err(error) => Info { unavailable_reason: Some(error.to_string()), ..Info::default() },
+    }
 }
+
+/// How much work the GPU has been given.
 pub fn stats() -> Stats {
-    Stats::default()
+    platform::existing_context().map(|context| context.queue.lock().stats).unwrap_or_default()
 }
+
+/// Resolves when all that was asked of the GPU before this call is done, with any error that it raised.
 pub fn synchronize() -> impl Future<Output = Result<()>> {
-    async { Ok(()) }
+    let finished = platform::existing_context().map(|context| readback::read(&context, None));
+    async {
+        match finished {
+            Some(finished) => finished.await.map(drop),
+            None => Ok(()),
+        }
+    }
 }
+
+/// [`synchronize`], without an executor.
 #[cfg(not(target_family = "wasm"))]
 pub fn synchronize_blocking() -> Result<()> {
     pollster::block_on(synchronize())
 }
-pub fn empty_cache() {}
+
+/// Gives the memory that no tensor uses back to the driver.
+pub fn empty_cache() {
+    if let Some(context) = platform::existing_context() {
+        context.empty_cache();
+    }
+}

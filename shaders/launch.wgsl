@@ -1,0 +1,63 @@
+// The three ways into a kernel. Each unfolds the grid, and calls the function that the launch bound to KERNEL.
+//
+// All the shaders share one namespace. Names in capitals that no file defines are bound by the launch, `p` holds its
+// parameters, and `T` is its compute type, whose functions are `T_add`, `T_max` and so on. See `gpu/shader.rs`.
+
+const LANES = 256u;
+const NOWHERE = 0xffffffffu;
+
+@group(0) @binding(0) var<uniform> p: Parameters;
+
+struct Invocation {
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(num_workgroups) grid: vec3u,
+}
+
+// One thread for each task.
+@compute @workgroup_size(LANES) fn main_threads(call: Invocation, @builtin(local_invocation_index) lane: u32) {
+    let task = (call.group.y * call.grid.x + call.group.x) * LANES + lane;
+    if task < p.tasks { KERNEL(task); }
+}
+
+// One workgroup for each task.
+@compute @workgroup_size(LANES) fn main_groups(call: Invocation, @builtin(local_invocation_index) lane: u32) {
+    let task = call.group.y * call.grid.x + call.group.x;
+    if task < p.tasks { KERNEL(task, lane); }
+}
+
+struct Seat {
+    task: u32,
+    member: u32,
+    lane: u32,
+}
+
+// One team of `p.team` threads for each task. A team's members sit `p.spacing` lanes apart.
+@compute @workgroup_size(LANES) fn main_teams(call: Invocation, @builtin(local_invocation_index) lane: u32) {
+    let group = call.group.y * call.grid.x + call.group.x;
+    let task = group * (LANES / p.team) + select(lane % p.spacing, lane / p.team, p.spacing == 1u);
+    // Spare threads must still reach the barriers, so they get a member number that is past the end of every loop.
+    let member = select(0x7fffffffu, lane / p.spacing % p.team, task < p.tasks);
+    KERNEL(Seat(min(task, p.tasks - 1u), member, lane));
+}
+
+// The two meanings of POSITION, for kernels that refine a list of positions in passes.
+fn fresh_position(slot: u32, fresh: u32) -> u32 { return fresh; }
+fn earlier_position(slot: u32, fresh: u32) -> u32 { return u32(earlier_load(slot)); }
+
+var<workgroup> team_shares: array<SHARE, LANES>;
+
+// Combines the shares of a team as a tree, and gives every member the result.
+fn team_total(seat: Seat, share: SHARE) -> SHARE {
+    if p.team == 1u { return share; }
+    let member = seat.lane / p.spacing % p.team;
+    workgroupBarrier();
+    team_shares[seat.lane] = share;
+    workgroupBarrier();
+    for (var reach = p.team / 2u; reach > 0u; reach /= 2u) {
+        if member < reach {
+            team_shares[seat.lane] = COMBINE(team_shares[seat.lane], team_shares[seat.lane + reach * p.spacing]);
+        }
+        workgroupBarrier();
+    }
+    return team_shares[seat.lane - member * p.spacing];
+}

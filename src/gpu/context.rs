@@ -1,0 +1,181 @@
+//! One wgpu device with all that belongs to it. Buffers keep theirs alive, so a lost device's tensors stay apart from
+//! those of the next.
+//!
+//! Note [lock order]. The queue's lock comes before the allocator's. wgpu's callbacks may run under either, and take
+//! only the locks of [`Health`] and of promises.
+
+use std::sync::Arc;
+
+use super::{
+    Info, Options,
+    allocator::{Allocator, Block, Purpose},
+    platform::{self, Shared},
+    queue::Queue,
+};
+use crate::{
+    Error, Result,
+    sync::Lock,
+    tensor::{self, Storage},
+};
+
+/// The limits that launches are planned around.
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    pub buffer_bytes: u64,
+    pub binding_bytes: u64,
+    pub bindings: usize,
+    pub groups_per_dimension: u32,
+}
+
+/// What has gone wrong on the GPU's own clock.
+#[derive(Default)]
+pub(super) struct Health {
+    loss: Lock<Option<String>>,
+    unreported: Lock<Option<Error>>,
+}
+
+impl Health {
+    pub fn lose(&self, reason: &str) {
+        self.loss.lock().get_or_insert_with(|| reason.to_owned());
+    }
+
+    /// Fails once the device is lost.
+    pub fn check(&self) -> Result<()> {
+        match &*self.loss.lock() {
+            Some(reason) => bail!(DeviceLost, "the GPU was lost with its tensors ({reason}); `init` gets a new one"),
+            None => Ok(()),
+        }
+    }
+
+    /// Keeps `error` for the next read, unless an earlier one, its likely cause, is waiting.
+    pub fn report(&self, error: Error) {
+        self.unreported.lock().get_or_insert(error);
+    }
+
+    pub fn take_report(&self) -> Option<Error> {
+        self.unreported.lock().take()
+    }
+}
+
+pub(super) struct Context {
+    pub device: wgpu::Device,
+    pub info: Info,
+    pub limits: Limits,
+    pub health: Arc<Health>,
+    pub queue: Lock<Queue>,
+    pub allocator: Lock<Allocator>,
+    pub watcher: platform::Watcher,
+}
+
+impl Context {
+    pub async fn new(options: Options) -> Result<Self> {
+        let preference = wgpu::PowerPreference::HighPerformance;
+        let wanted = wgpu::RequestAdapterOptions { power_preference: preference, ..Default::default() };
+        let adapter = platform::instance()?.request_adapter(&wanted).await;
+        let adapter = adapter.map_err(|reason| error!(Device, "there is no GPU adapter: {reason}"))?;
+        let mut granted = adapter.limits();
+        if options.default_limits {
+            granted = granted.or_worse_values_from(&wgpu::Limits::defaults());
+        }
+        let request = wgpu::DeviceDescriptor { required_limits: granted.clone(), ..Default::default() };
+        let device = adapter.request_device(&request).await;
+        let (device, queue) = device.map_err(|reason| error!(Device, "the GPU adapter refused a device: {reason}"))?;
+
+        let health = Arc::new(Health::default());
+        let bereaved = health.clone();
+        device.set_device_lost_callback(move |_, reason| {
+            bereaved.lose(if reason.is_empty() { "it was destroyed" } else { &reason });
+        });
+        let limits = Limits {
+            buffer_bytes: granted.max_buffer_size & !3,
+            // Shaders count elements in 31 bits.
+            binding_bytes: granted.max_storage_buffer_binding_size.min(i32::MAX as u64) & !3,
+            bindings: granted.max_storage_buffers_per_shader_stage as usize,
+            groups_per_dimension: granted.max_compute_workgroups_per_dimension,
+        };
+        let software = adapter.get_info().device_type == wgpu::DeviceType::Cpu;
+        Ok(Self {
+            info: describe(platform::adapter_name(&adapter, &device), software, &granted),
+            watcher: platform::Watcher::new(&device, &health)?,
+            queue: Lock::new(Queue::new(&device, queue)),
+            allocator: Lock::default(),
+            limits,
+            health,
+            device,
+        })
+    }
+
+    /// A block of at least `bytes`, from the cache if it has one. It goes back through [`Allocator::release`].
+    pub fn acquire(&self, bytes: u64, purpose: Purpose) -> Result<Block> {
+        let limit = self.limits.buffer_bytes;
+        ensure!(bytes <= limit, OutOfMemory, "{bytes} bytes are more than the GPU's maxBufferSize of {limit}");
+        let size = Allocator::size_class(bytes).min(limit);
+        let evicted = {
+            let mut allocator = self.allocator.lock();
+            if let Some(block) = allocator.reuse(size, purpose) {
+                return Ok(block);
+            }
+            allocator.make_room(size)
+        };
+        if evicted {
+            self.queue.lock().submit(self);
+        }
+        let wanted = wgpu::BufferDescriptor { label: None, size, usage: purpose.usage(), mapped_at_creation: false };
+        let Some(buffer) = platform::create_buffer(self, &wanted) else {
+            self.health.check()?;
+            return Err(self.out_of_memory(format_args!("{bytes} more bytes")));
+        };
+        Ok(self.allocator.lock().adopt(buffer, purpose))
+    }
+
+    pub fn empty_cache(&self) {
+        self.allocator.lock().evict_all();
+        self.queue.lock().submit(self);
+    }
+
+    pub fn out_of_memory(&self, wanted: std::fmt::Arguments) -> Error {
+        let held = self.allocator.lock().stats().allocated_bytes;
+        error!(OutOfMemory, "the GPU has no room for {wanted}, with {held} bytes in tensors; free some, or use smaller")
+    }
+}
+
+fn describe(name: String, software: bool, limits: &wgpu::Limits) -> Info {
+    Info {
+        unavailable_reason: software.then(|| format!("the only adapter, {name}, is emulated in software")),
+        name,
+        software,
+        limits: vec![
+            ("maxBufferSize", limits.max_buffer_size),
+            ("maxStorageBufferBindingSize", limits.max_storage_buffer_binding_size),
+            ("maxStorageBuffersPerShaderStage", limits.max_storage_buffers_per_shader_stage.into()),
+            ("maxComputeWorkgroupStorageSize", limits.max_compute_workgroup_storage_size.into()),
+            ("maxComputeInvocationsPerWorkgroup", limits.max_compute_invocations_per_workgroup.into()),
+            ("maxComputeWorkgroupsPerDimension", limits.max_compute_workgroups_per_dimension.into()),
+        ],
+    }
+}
+
+/// A block on loan from its device's cache, to which it returns when dropped.
+pub(crate) struct Buffer {
+    pub(super) context: Shared<Context>,
+    pub(super) block: Block,
+}
+
+impl Buffer {
+    pub(super) fn new(context: &Shared<Context>, bytes: u64, purpose: Purpose) -> Result<Self> {
+        Ok(Self { block: context.acquire(bytes, purpose)?, context: context.clone() })
+    }
+
+    pub(super) fn of(storage: &Storage) -> Result<&Self> {
+        match &storage.buffer {
+            tensor::Buffer::Gpu(buffer) => Ok(buffer),
+            tensor::Buffer::Cpu(_) => bail!(Device, "a GPU kernel was given a tensor on the CPU"),
+        }
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        self.context.allocator.lock().release(self.block.clone());
+    }
+}

@@ -1,0 +1,218 @@
+//! The GPU's clock: launches wait here in order, and go to the driver in batches, each of them one compute pass.
+
+use std::{collections::HashMap, num::NonZeroU64};
+
+use wgpu::BufferUsages;
+
+use super::{
+    Stats,
+    allocator::Block,
+    binding::{BINDING_ALIGNMENT, Binding},
+    context::Context,
+    platform,
+    shader::{Access, Spec},
+};
+
+/// Enough to spread the cost of a submit, and few enough that the GPU starts early.
+const BATCH_DISPATCHES: usize = 32;
+/// Holds a batch's parameters.
+const RING_BYTES: usize = 64 << 10;
+/// The driver stages each upload, and loses the device if it cannot. So no more than this is left staged.
+const UPLOAD_CHUNK: usize = 32 << 20;
+/// The size of the record that `report_index` in `index.wgsl` fills.
+pub(super) const FAULT_BYTES: u64 = 20;
+
+/// One launch of one shader.
+pub(super) struct Dispatch<'a> {
+    pub spec: &'a Spec,
+    pub parameters: &'a [u32],
+    pub bindings: &'a [Binding<'a>],
+    pub grid: [u32; 2],
+}
+
+struct Pipeline {
+    pipeline: wgpu::ComputePipeline,
+    layout: wgpu::BindGroupLayout,
+}
+
+struct Waiting {
+    pipeline: wgpu::ComputePipeline,
+    bind_group: wgpu::BindGroup,
+    grid: [u32; 2],
+}
+
+pub(super) struct Queue {
+    queue: wgpu::Queue,
+    pipelines: HashMap<Spec, Pipeline>,
+    batch: Vec<Waiting>,
+    /// The ids of the blocks that `batch` uses.
+    batch_blocks: Vec<u64>,
+    /// Each batch's parameters start again at 0, as a write to `ring` is ordered after the batches already submitted.
+    ring: wgpu::Buffer,
+    parameters: Vec<u8>,
+    staged_bytes: usize,
+    /// Where kernels record a bad index, and whether one that might has been launched since it was last read.
+    pub fault: wgpu::Buffer,
+    pub may_have_faulted: bool,
+    /// The ops that a fault record can blame, by number.
+    pub ops: Vec<&'static str>,
+    pub stats: Stats,
+}
+
+impl Queue {
+    pub fn new(device: &wgpu::Device, queue: wgpu::Queue) -> Self {
+        let buffer = |size, usage| {
+            let usage = usage | BufferUsages::COPY_DST;
+            device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
+        };
+        Self {
+            queue,
+            pipelines: HashMap::new(),
+            batch: Vec::new(),
+            batch_blocks: Vec::new(),
+            ring: buffer(RING_BYTES as u64, BufferUsages::UNIFORM),
+            parameters: Vec::new(),
+            staged_bytes: 0,
+            fault: buffer(FAULT_BYTES, BufferUsages::STORAGE | BufferUsages::COPY_SRC),
+            may_have_faulted: false,
+            ops: Vec::new(),
+            stats: Stats::default(),
+        }
+    }
+
+    /// The number by which a fault record names `op`.
+    pub fn op_number(&mut self, op: &'static str) -> usize {
+        self.ops.iter().position(|&known| known == op).unwrap_or_else(|| {
+            self.ops.push(op);
+            self.ops.len() - 1
+        })
+    }
+
+    /// Queues a kernel. Every launch comes through here.
+    pub fn dispatch(&mut self, context: &Context, Dispatch { spec, parameters, bindings, grid }: Dispatch) {
+        let size = size_of_val(parameters).next_multiple_of(16);
+        if self.parameters.len() + size > RING_BYTES {
+            self.submit(context);
+        }
+        let start = self.parameters.len();
+        self.parameters.extend_from_slice(bytemuck::cast_slice(parameters));
+        self.parameters.resize(start + size.next_multiple_of(BINDING_ALIGNMENT as usize), 0);
+
+        if !self.pipelines.contains_key(spec) {
+            self.pipelines.insert(spec.clone(), Pipeline::new(&context.device, spec));
+            self.stats.pipelines += 1;
+        }
+        let Pipeline { pipeline, layout } = &self.pipelines[spec];
+        let entries: Vec<_> = [(&self.ring, start as u64..(start + size) as u64)]
+            .into_iter()
+            .chain(bindings.iter().map(|binding| (&binding.block.buffer, binding.bytes.clone())))
+            .chain(spec.reports_faults.then_some((&self.fault, 0..FAULT_BYTES)))
+            .zip(0..)
+            .map(|((buffer, bytes), binding)| {
+                let range =
+                    wgpu::BufferBinding { buffer, offset: bytes.start, size: NonZeroU64::new(bytes.end - bytes.start) };
+                wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(range) }
+            })
+            .collect();
+        let bind_group =
+            context.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
+
+        self.batch.push(Waiting { pipeline: pipeline.clone(), bind_group, grid });
+        self.batch_blocks.extend(bindings.iter().map(|binding| binding.block.id));
+        self.may_have_faulted |= spec.reports_faults;
+        self.stats.dispatches += 1;
+        if self.batch.len() == BATCH_DISPATCHES {
+            self.submit(context);
+        }
+    }
+
+    /// Uploads `bytes`, and zeros up to the next whole word.
+    pub fn write(&mut self, context: &Context, block: &Block, mut offset: u64, bytes: &[u8]) {
+        // A write overtakes unsubmitted commands, which may still need what the block's last owner kept there.
+        if self.batch_blocks.contains(&block.id) {
+            self.submit(context);
+        }
+        let (words, tail) = bytes.split_at(bytes.len() & !3);
+        for chunk in words.chunks(UPLOAD_CHUNK) {
+            if self.staged_bytes + chunk.len() > UPLOAD_CHUNK {
+                self.submit_with(context, &mut |_| ());
+                platform::drain(context);
+            }
+            self.queue.write_buffer(&block.buffer, offset, chunk);
+            self.staged_bytes += chunk.len();
+            offset += chunk.len() as u64;
+        }
+        if !tail.is_empty() {
+            let mut word = [0; 4];
+            word[..tail.len()].copy_from_slice(tail);
+            self.queue.write_buffer(&block.buffer, offset, &word);
+            self.staged_bytes += word.len();
+        }
+    }
+
+    /// Hands what is waiting to the driver, and frees the blocks that were evicted meanwhile.
+    pub fn submit(&mut self, context: &Context) {
+        if self.batch.is_empty() && self.staged_bytes == 0 {
+            context.allocator.lock().destroy_evicted();
+        } else {
+            self.submit_with(context, &mut |_| ());
+        }
+    }
+
+    /// Like [`Queue::submit`], with more commands after the batch.
+    pub fn submit_with(&mut self, context: &Context, finish: &mut dyn FnMut(&mut wgpu::CommandEncoder)) {
+        let mut encoder = context.device.create_command_encoder(&Default::default());
+        if !self.batch.is_empty() {
+            self.queue.write_buffer(&self.ring, 0, &self.parameters);
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            for Waiting { pipeline, bind_group, grid: [x, y] } in self.batch.drain(..) {
+                pass.set_pipeline(&pipeline);
+                pass.set_bind_group(0, &bind_group, &[]);
+                pass.dispatch_workgroups(x, y, 1);
+            }
+        }
+        finish(&mut encoder);
+        self.queue.submit([encoder.finish()]);
+        self.stats.submits += 1;
+        self.parameters.clear();
+        self.batch_blocks.clear();
+        self.staged_bytes = 0;
+        context.allocator.lock().destroy_evicted();
+    }
+}
+
+impl Pipeline {
+    fn new(device: &wgpu::Device, spec: &Spec) -> Self {
+        let label = Some(spec.kernel);
+        let entries: Vec<_> = [wgpu::BufferBindingType::Uniform]
+            .into_iter()
+            .chain(spec.storage().map(|access| wgpu::BufferBindingType::Storage { read_only: access == Access::Read }))
+            .zip(0..)
+            .map(|(ty, binding)| wgpu::BindGroupLayoutEntry {
+                binding,
+                visibility: wgpu::ShaderStages::COMPUTE,
+                ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+                count: None,
+            })
+            .collect();
+        let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
+        let layouts = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
+        let source = spec.source();
+        #[cfg(all(test, not(target_family = "wasm")))]
+        super::tests::validate(&source);
+        let source = wgpu::ShaderSource::Wgsl(source.into());
+        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label,
+            layout: Some(&device.create_pipeline_layout(&layouts)),
+            module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+            entry_point: None,
+            // Every kernel writes workgroup memory before it reads it.
+            compilation_options: wgpu::PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
+            cache: None,
+        });
+        Self { pipeline, layout }
+    }
+}

@@ -1,0 +1,76 @@
+//! The GPU's kernels, held to the CPU's on a real adapter. Each test has a device of its own, at WebGPU's default limits.
+//!
+//! naga validates every shader on its way to the driver. With `CRESSET_SHADER_DIR` set, each is also saved there, so that
+//! another compiler can be tried on them.
+
+mod folds;
+mod indexing;
+mod layouts;
+mod numerics;
+mod pointwise;
+mod products;
+mod rig;
+mod runtime;
+mod spatial;
+
+use std::{
+    cell::RefCell,
+    hash::{DefaultHasher, Hash, Hasher},
+    path::Path,
+    sync::Arc,
+};
+
+use super::{
+    Options,
+    context::{Context, Limits},
+};
+
+thread_local! {
+    static PRIVATE: RefCell<Option<Arc<Context>>> = const { RefCell::new(None) };
+}
+
+/// The context that stands in for the shared one on this thread.
+pub(super) fn private_context() -> Option<Arc<Context>> {
+    PRIVATE.with_borrow(Clone::clone)
+}
+
+/// Gives this thread a new device, whose limits `tighten` may lower. It lasts until the guard is dropped.
+fn device_with(tighten: fn(&mut Limits)) -> DeviceGuard {
+    let mut context = pollster::block_on(Context::new(Options::new().default_limits(true))).expect("a GPU adapter");
+    tighten(&mut context.limits);
+    PRIVATE.set(Some(Arc::new(context)));
+    DeviceGuard
+}
+
+fn device() -> DeviceGuard {
+    device_with(|_| ())
+}
+
+/// A device on which small tensors need pieces and folded grids.
+fn cramped_device() -> DeviceGuard {
+    device_with(|limits| (limits.binding_bytes, limits.groups_per_dimension) = (4096, 3))
+}
+
+#[must_use]
+struct DeviceGuard;
+
+impl Drop for DeviceGuard {
+    fn drop(&mut self) {
+        PRIVATE.set(None);
+    }
+}
+
+pub(super) fn validate(source: &str) {
+    if let Some(folder) = std::env::var_os("CRESSET_SHADER_DIR") {
+        let mut hasher = DefaultHasher::new();
+        source.hash(&mut hasher);
+        std::fs::write(Path::new(&folder).join(format!("{:016x}.wgsl", hasher.finish())), source).unwrap();
+    }
+    let module =
+        naga::front::wgsl::parse_str(source).unwrap_or_else(|error| panic!("{}", error.emit_to_string(source)));
+    let mut validator =
+        naga::valid::Validator::new(naga::valid::ValidationFlags::all(), naga::valid::Capabilities::empty());
+    if let Err(error) = validator.validate(&module) {
+        panic!("{}", error.emit_to_string(source));
+    }
+}
