@@ -23,6 +23,8 @@ mod ops;
 mod print;
 mod sync;
 mod tensor;
+#[cfg(all(target_family = "wasm", feature = "__js"))]
+mod wasm;
 
 pub use cpu::{num_threads, set_num_threads};
 pub use error::{Error, ErrorKind, Result};

@@ -1,7 +1,7 @@
 // The tensor: what can be asked of it, its place in autograd, indexing and reads. Its ops are generated from the table.
 
 import * as core from "../generated/core.js";
-import { GET, SET } from "../generated/indexing.js";
+import * as indexing from "../generated/indexing.js";
 import { TensorOps } from "../generated/methods.js";
 import { callback } from "./autograd/callback.js";
 import { type BackwardOptions, backwardFrom } from "./autograd/engine.js";
@@ -190,12 +190,12 @@ export class Tensor extends TensorOps {
 
   /** Python's `x[…]`: `x.get(0, "1:3", null, "...", rows)`. Without tensors or arrays in it, the result is a view. */
   get(...indices: Index[]): Tensor {
-    return Subscript.lend("get", indices, (subscript) => callNow("getAsync", GET, [subscript], this) as Tensor);
+    return Subscript.lend("get", indices, (subscript) => callNow("getAsync", indexing.GET, [subscript], this) as Tensor);
   }
 
   /** {@link get}, which can also wait for a mask that is on the GPU. */
   async getAsync(...indices: Index[]): Promise<Tensor> {
-    return (await Subscript.lend("getAsync", indices, (subscript) => callAsync(GET, [subscript], this))) as Tensor;
+    return (await Subscript.lend("getAsync", indices, (subscript) => callAsync(indexing.GET, [subscript], this))) as Tensor;
   }
 
   /** Python's `x[…] = value`: `x.set([0, "::2"], value)`. */
@@ -204,7 +204,7 @@ export class Tensor extends TensorOps {
     const made = isData ? tensor(value, { dtype: this.dtype, device: this.device }) : undefined;
     try {
       const parts = Array.isArray(indices) ? indices : [indices];
-      Subscript.lend("set", parts, (subscript) => callInPlace(SET, [subscript, made ?? value], this));
+      Subscript.lend("set", parts, (subscript) => callInPlace(indexing.SET, [subscript, made ?? value], this));
       return this;
     } finally {
       made?.dispose();

@@ -7,11 +7,17 @@ use crate::{kernel::Philox, sync::Lock};
 /// PyTorch's default seed. A program that sets none draws the same numbers in every run.
 const DEFAULT_SEED: u64 = 67_280_421_310_721;
 
-static DEFAULT: LazyLock<Generator> = LazyLock::new(|| Generator::new(DEFAULT_SEED));
+static DEFAULT: LazyLock<Generator> = LazyLock::new(Generator::default);
 
 /// A stream of random numbers, the same on every device and for any number of threads. Clones share their place in it.
 #[derive(Clone)]
 pub struct Generator(Arc<Lock<Philox>>);
+
+impl Default for Generator {
+    fn default() -> Self {
+        Self::new(DEFAULT_SEED)
+    }
+}
 
 impl Generator {
     /// The start of the stream for `seed`.

@@ -109,12 +109,14 @@ impl Tensor {
         return self.to_vec_blocking();
         #[cfg(target_family = "wasm")]
         {
-            ensure!(
-                self.device() == Device::Cpu,
-                Device,
-                "this form needs the values of a GPU tensor to know its shape; await the op's …Async twin instead"
-            );
-            self.window().with_packed_bytes(T::DTYPE, T::from_bytes)
+            if self.device() == Device::Cpu {
+                return self.window().with_packed_bytes(T::DTYPE, T::from_bytes);
+            }
+            #[cfg(feature = "__js")]
+            if let Some(values) = crate::wasm::waiting::arrived_values(self) {
+                return Ok(values);
+            }
+            bail!(Device, "this needs the values of a GPU tensor, and a browser cannot wait for them")
         }
     }
 }

@@ -28,16 +28,14 @@ interface Definition {
 }
 
 /**
- * An op with a derivative of your own. Extend it with `static forward(ctx, …args)` and `static backward(ctx, …gradients)`,
- * and call `apply`.
+ * An op with a derivative of your own. Extend it with two static methods, and call `apply`.
+ *
+ * - `forward(ctx, …args)` computes a tensor, or an array with tensors in it. No gradients are recorded meanwhile.
+ * - `backward(ctx, …gradients)` turns a gradient for each output, zeros if it got none, into a gradient or `null` for
+ *   each argument.
  */
 // eslint-disable-next-line @typescript-eslint/no-extraneous-class -- PyTorch's is a class of static methods
 export abstract class Function {
-  /** Computes the result: a tensor, or an array with tensors in it. No gradients are recorded meanwhile. */
-  declare static forward: Definition["forward"];
-  /** Turns a gradient for each output, zeros if it got none, into a gradient or `null` for each argument. */
-  declare static backward: Definition["backward"];
-
   /** Runs `forward`, and records it as one node of the graph. */
   static apply<Args extends unknown[], Result>(
     this: { forward(ctx: never, ...args: Args): Result },

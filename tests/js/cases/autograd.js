@@ -125,7 +125,6 @@ test("a hook sees or replaces a gradient until it is removed, and retainGrad kee
 
 class Scale extends torch.autograd.Function {
   /**
-   * @override
    * @param {Context & { offset: torch.Tensor }} ctx
    * @param {number} power
    * @param {torch.Tensor} x
@@ -140,7 +139,6 @@ class Scale extends torch.autograd.Function {
   }
 
   /**
-   * @override
    * @param {Context & { offset: torch.Tensor }} ctx
    * @param {torch.Tensor} gradient
    */
@@ -168,7 +166,6 @@ test("a custom function's saved tensors are checked for writes", async (on) => {
 
 test("a custom function may have several outputs, some without gradients, and be differentiated twice", async (on) => {
   class Exp extends torch.autograd.Function {
-    /** @override */
     static forward(/** @type {Context} */ ctx, /** @type {torch.Tensor} */ x) {
       const [result, flipped] = [x.exp(), x.neg()];
       ctx.saveForBackward(result);
@@ -176,7 +173,6 @@ test("a custom function may have several outputs, some without gradients, and be
       return /** @type {const} */ ([result, flipped]);
     }
 
-    /** @override */
     static backward(/** @type {Context} */ ctx, /** @type {torch.Tensor} */ gradient) {
       return gradient.mul(/** @type {torch.Tensor} */ (ctx.savedTensors[0]));
     }
@@ -193,13 +189,10 @@ test("an exception in a callback reaches the caller as it is, and leaves no stat
     throw mine;
   };
   class BadForward extends torch.autograd.Function {
-    /** @override */
     static forward = (/** @type {Context} */ _, /** @type {torch.Tensor} */ input) => input.add(raise());
   }
   class BadBackward extends torch.autograd.Function {
-    /** @override */
     static forward = (/** @type {Context} */ _, /** @type {torch.Tensor} */ input) => input.neg();
-    /** @override */
     static backward = raise;
   }
   const x = leaf(1, on);
