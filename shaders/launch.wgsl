@@ -46,9 +46,11 @@ fn earlier_position(slot: u32, fresh: u32) -> u32 { return u32(earlier_load(slot
 
 var<workgroup> team_shares: array<SHARE, LANES>;
 
-// Combines the shares of a team as a tree, and gives every member the result.
-fn team_total(seat: Seat, share: SHARE) -> SHARE {
-    if p.team == 1u { return share; }
+// TEAM_TOTAL combines the shares of a team, and gives every member the result. A team of one needs neither barriers nor
+// workgroup memory, without which a shader is several times quicker to compile.
+fn lone_total(seat: Seat, share: SHARE) -> SHARE { return share; }
+
+fn tree_total(seat: Seat, share: SHARE) -> SHARE {
     let member = seat.lane / p.spacing % p.team;
     workgroupBarrier();
     team_shares[seat.lane] = share;

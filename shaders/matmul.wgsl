@@ -30,7 +30,7 @@ fn store_product(part: u32, batch: u32, row: u32, column: u32, sum: f32) {
     out_store(part * p.outputs + batch_out(batch) + row_out(row) + column_out(column), value);
 }
 
-// Matrix-vector products, and others too thin to fill a tile: a team for each output.
+// Matrix-vector products, and others too thin or too small for tiles: a team for each output.
 fn kernel_thin_product(seat: Seat) {
     let column = seat.task % p.columns;
     let row = seat.task / p.columns % p.rows;
@@ -43,7 +43,7 @@ fn kernel_thin_product(seat: Seat) {
     for (var k = part * p.part_depth + seat.member; k < end; k += p.team) {
         share += left_load(left + depth_left(k)) * RIGHT_AT(right, k);
     }
-    let sum = team_total(seat, share);
+    let sum = TEAM_TOTAL(seat, share);
     if seat.member == 0u { store_product(part, batch, row, column, sum); }
 }
 

@@ -55,7 +55,7 @@ fn kernel_max_pool(seat: Seat) {
         let at = plane_place(box_element(box, i));
         share = better_candidate(share, Candidate(input_load(base + at), at));
     }
-    let best = team_total(seat, share);
+    let best = TEAM_TOTAL(seat, share);
     if seat.member == 0u {
         out_store(seat.task, best.value);
         indices_store(seat.task, i32(select(best.at, 0u, best.at == NOWHERE)));
@@ -74,6 +74,6 @@ fn kernel_sum_pool(seat: Seat) {
             share += input_load(base + plane_place(at));
         }
     }
-    let sum = team_total(seat, share);
+    let sum = TEAM_TOTAL(seat, share);
     if seat.member == 0u { out_store(seat.task, sum); }
 }

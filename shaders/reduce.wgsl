@@ -11,7 +11,7 @@ fn kernel_reduce(seat: Seat) {
     for (var i = part * p.part_length + seat.member; i < end; i += p.team) {
         share = COMBINE(share, input_load(base + folded_input(i)));
     }
-    let total = team_total(seat, share);
+    let total = TEAM_TOTAL(seat, share);
     if seat.member == 0u { out_store(part * p.outputs + kept_out(output), FINISH(total)); }
 }
 
@@ -39,6 +39,6 @@ fn kernel_arg_reduce(seat: Seat) {
         let at = POSITION(i * p.outputs + output, i);
         share = better_candidate(share, Candidate(input_load(base + at * p.stride), at));
     }
-    let best = team_total(seat, share);
+    let best = TEAM_TOTAL(seat, share);
     if seat.member == 0u { out_store(part * p.outputs + kept_out(output), i32(best.at)); }
 }

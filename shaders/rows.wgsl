@@ -14,7 +14,7 @@ fn kernel_softmax(seat: Seat) {
     var share = vec2(f32_signed_infinity(true), 0.0);
     for (var i = seat.member; i < p.length; i += p.team) { share.x = f32_max(share.x, input_load(base + i)); }
     for (var i = seat.member; i < p.length; i += p.team) { share.y += decay(input_load(base + i), share.x); }
-    let total = team_total(seat, share);
+    let total = TEAM_TOTAL(seat, share);
     let log_sum = f32_log(total.y);
     for (var i = seat.member; i < p.length; i += p.team) {
         let x = input_load(base + i);
@@ -31,7 +31,7 @@ fn kernel_normalize(seat: Seat) {
     if CENTERED {
         var share = vec2f();
         for (var i = seat.member; i < p.length; i += p.team) { share.x += input_load(base + i); }
-        mean = team_total(seat, share).x / f32(p.length);
+        mean = TEAM_TOTAL(seat, share).x / f32(p.length);
     }
     var share = vec2f();
     for (var i = seat.member; i < p.length; i += p.team) {
@@ -39,7 +39,7 @@ fn kernel_normalize(seat: Seat) {
         share += vec2(deviation, deviation * deviation);
     }
     // The deviations' own mean is what rounding took from `mean`, which matters when that is far from 0.
-    let moments = team_total(seat, share) / f32(p.length);
+    let moments = TEAM_TOTAL(seat, share) / f32(p.length);
     let drift = select(0.0, moments.x, CENTERED);
     let scale = f32_quotient(1.0, f32_sqrt(f32_max(moments.y - drift * drift, 0.0) + p.eps));
     for (var i = seat.member; i < p.length; i += p.team) {

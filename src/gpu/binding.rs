@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
-use super::{allocator::Block, context::Buffer, shader::Access};
+use super::{
+    allocator::Block,
+    context::{Buffer, Limits},
+    shader::Access,
+};
 use crate::{Result, tensor::Window};
 
 /// WebGPU's alignment for the start of a binding.
@@ -15,14 +19,9 @@ pub(super) struct Binding<'a> {
     pub access: Access,
 }
 
-/// The most bytes that one binding of `window`'s device may hold.
-pub(super) fn binding_limit(window: &Window) -> Result<u64> {
-    Ok(Buffer::of(&window.storage)?.context.limits.binding_bytes)
-}
-
 /// Whether one launch can bind all of `windows`, of which there is at least one.
 pub(super) fn fits(windows: &[&Window]) -> Result<bool> {
-    let limit = binding_limit(windows[0])?;
+    let limit = Limits::of(windows[0])?.binding_bytes;
     let held: u64 = windows.iter().map(|window| window.storage.bytes as u64).fold(0, u64::max);
     Ok(held <= limit || oversized(&plan_bindings(windows, limit)?.0, limit).is_none())
 }

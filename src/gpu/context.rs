@@ -15,7 +15,7 @@ use super::{
 use crate::{
     Error, Result,
     sync::Lock,
-    tensor::{self, Storage},
+    tensor::{self, Storage, Window},
 };
 
 /// The limits that launches are planned around.
@@ -25,6 +25,15 @@ pub(super) struct Limits {
     pub binding_bytes: u64,
     pub bindings: usize,
     pub groups_per_dimension: u32,
+    /// A matrix product of fewer terms in all fills too few tiles to gain from them, or to repay their slow compilation.
+    pub least_tiled_terms: u64,
+}
+
+impl Limits {
+    /// Those of the device that holds `window`.
+    pub fn of(window: &Window) -> Result<Self> {
+        Ok(Buffer::of(&window.storage)?.context.limits)
+    }
 }
 
 /// What has gone wrong on the GPU's own clock.
@@ -92,6 +101,7 @@ impl Context {
             binding_bytes: granted.max_storage_buffer_binding_size.min(i32::MAX as u64) & !3,
             bindings: granted.max_storage_buffers_per_shader_stage as usize,
             groups_per_dimension: granted.max_compute_workgroups_per_dimension,
+            least_tiled_terms: 1 << 20,
         };
         let software = adapter.get_info().device_type == wgpu::DeviceType::Cpu;
         Ok(Self {
@@ -135,7 +145,7 @@ impl Context {
 
     pub fn out_of_memory(&self, wanted: std::fmt::Arguments) -> Error {
         let held = self.allocator.lock().stats().allocated_bytes;
-        error!(OutOfMemory, "the GPU has no room for {wanted}, with {held} bytes in tensors; free some, or use smaller")
+        error!(OutOfMemory, "the GPU has no room for {wanted}, with {held} bytes in tensors; free some of them")
     }
 }
 

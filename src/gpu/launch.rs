@@ -187,9 +187,10 @@ impl<'a> Launch<'a> {
         self.finish("main_groups", tasks, 1)
     }
 
-    /// Runs `kernel(seat)` on one team for each task. `team_total` folds values of type `share` with `combine`.
+    /// Runs `kernel(seat)` on one team for each task. `TEAM_TOTAL` folds values of type `share` with `combine`.
     pub fn run_teams(&mut self, tasks: usize, team: Team, share: Name, combine: Name) -> Result<()> {
         self.count("team", team.size).count("spacing", team.spacing).define("SHARE", share).define("COMBINE", combine);
+        self.define("TEAM_TOTAL", if team.size == 1 { "lone_total" } else { "tree_total" });
         self.finish("main_teams", tasks, LANES / team.size)
     }
 

@@ -2,17 +2,14 @@
 
 use crate::{
     Result,
-    gpu::{
-        binding::{BINDING_ALIGNMENT, binding_limit},
-        launch::Launch,
-    },
+    gpu::{binding::BINDING_ALIGNMENT, context::Limits, launch::Launch},
     kernel::{Distribution, Philox},
     tensor::{Layout, Window},
 };
 
 /// Calls `fill` with each run of the contiguous `out` that fits a binding, and its place there, a multiple of 4.
 fn in_runs(out: &Window, fill: &dyn Fn(usize, &Window) -> Result<()>) -> Result<()> {
-    let longest = ((binding_limit(out)? - BINDING_ALIGNMENT) as usize / out.dtype.itemsize()) & !3;
+    let longest = ((Limits::of(out)?.binding_bytes - BINDING_ALIGNMENT) as usize / out.dtype.itemsize()) & !3;
     let count = out.layout.numel();
     (0..count).step_by(longest).try_for_each(|first| {
         let run = Layout::contiguous(&[longest.min(count - first)])?;

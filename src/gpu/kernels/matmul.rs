@@ -6,7 +6,7 @@ use super::{pieces::Cut, reduce::in_parts, reshaped, scratch};
 use crate::{
     DType, Dims, Result, Scalar,
     gpu::{
-        binding::binding_limit,
+        context::Limits,
         launch::{Launch, Team},
     },
     kernel::Fold,
@@ -79,16 +79,17 @@ impl Product<'_> {
         batches * rows.div_ceil(TILE) * columns.div_ceil(TILE)
     }
 
-    fn plan(&self) -> Plan {
+    fn plan(&self) -> Result<Plan> {
         let [batches, rows, columns, depth] = self.sizes();
-        let is_thin = rows.min(columns) < 8 || rows * columns <= 256;
+        let is_small = self.out.layout.numel() as u64 * (depth as u64) < Limits::of(&self.out)?.least_tiled_terms;
+        let is_thin = is_small || rows.min(columns) < 8 || rows * columns <= 256;
         let larger_runs_deep = self.run_deep()[usize::from(columns >= rows)];
         let team = if larger_runs_deep { Team::along(depth) } else { Team::across(depth, batches * rows * columns) };
         let part_depth = match is_thin {
             true => team.size * THIN_TERMS_PER_THREAD,
             false => depth.div_ceil(BUSY_GROUPS.div_ceil(self.tiles())).clamp(TILED_DEPTHS.start, TILED_DEPTHS.end),
         };
-        Plan { team: is_thin.then_some(team), part_depth, parts: depth.div_ceil(part_depth).max(1) }
+        Ok(Plan { team: is_thin.then_some(team), part_depth, parts: depth.div_ceil(part_depth).max(1) })
     }
 
     pub fn run(&self) -> Result<()> {
@@ -96,7 +97,7 @@ impl Product<'_> {
         if outputs == 0 {
             return Ok(());
         }
-        let Plan { team, part_depth, parts } = self.plan();
+        let Plan { team, part_depth, parts } = self.plan()?;
         in_parts(parts, Fold::Sum, 1.0, &self.out, &mut |target, _| {
             let mut launch =
                 Launch::new(team.map_or("kernel_tiled_product", |_| "kernel_thin_product"), DType::Float32);
@@ -171,8 +172,8 @@ fn in_pieces(left: Window, right: Window, bias: Option<Window>, out: Window) -> 
     let product = Product { shape, starts: [k - 2, k - 1, k], left, right, bias, out, patches: None };
     let Product { left, right, bias, out, .. } = &product;
 
-    let parts = product.plan().parts as u64;
-    let partials_fit = parts == 1 || parts * 4 * out.layout.numel() as u64 <= binding_limit(out)?;
+    let parts = product.plan()?.parts as u64;
+    let partials_fit = parts == 1 || parts * 4 * out.layout.numel() as u64 <= Limits::of(out)?.binding_bytes;
     let windows: Vec<_> = [left, right, out].into_iter().chain(bias).collect();
     let Some(cut) = Cut::needed(&windows)?.or((!partials_fit).then_some(Cut { window: 0, dim: k })) else {
         return product.run();

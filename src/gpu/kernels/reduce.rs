@@ -11,7 +11,7 @@ use super::{
 use crate::{
     DType, Dims, Result, Scalar,
     gpu::{
-        binding::binding_limit,
+        context::Limits,
         launch::{Launch, Team},
         shader::Access,
     },
@@ -47,7 +47,7 @@ pub(super) fn in_parts(
 /// fit, it is the outputs that are halved.
 fn cut_for_fold(input: &Window, out: &Window) -> Result<Option<Cut>> {
     let Some(cut) = Cut::needed(&[input, out])? else { return Ok(None) };
-    if out.layout.numel() as u64 * 2 * size_of::<i64>() as u64 <= binding_limit(out)? {
+    if out.layout.numel() as u64 * 2 * size_of::<i64>() as u64 <= Limits::of(out)?.binding_bytes {
         return Ok(Some(cut));
     }
     Ok((0..out.layout.rank()).max_by_key(|&dim| out.shape()[dim]).map(|dim| Cut { window: 1, dim }))

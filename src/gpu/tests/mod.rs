@@ -37,6 +37,8 @@ pub(super) fn private_context() -> Option<Arc<Context>> {
 /// Gives this thread a new device, whose limits `tighten` may lower. It lasts until the guard is dropped.
 fn device_with(tighten: fn(&mut Limits)) -> DeviceGuard {
     let mut context = pollster::block_on(Context::new(Options::new().default_limits(true))).expect("a GPU adapter");
+    // Small cases must reach the tiled product too. Those with few rows or columns still reach the thin one.
+    context.limits.least_tiled_terms = 0;
     tighten(&mut context.limits);
     PRIVATE.set(Some(Arc::new(context)));
     DeviceGuard
