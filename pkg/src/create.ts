@@ -60,11 +60,16 @@ export function tensor(data: TensorData | Tensor, options: TensorOptions = {}): 
   checkKeywords("tensor", options, ["dtype", "device", "requiresGrad"]);
   const { dtype, device, requiresGrad = false } = options;
   const target = (natural: DType, home: Device) =>
-    [dtypeNumber("tensor", dtype ?? natural), deviceNumber("tensor", device ?? home), checkBoolean("tensor", "requiresGrad", requiresGrad)] as const;
+    [
+      dtypeNumber("tensor", dtype ?? natural),
+      deviceNumber("tensor", device ?? home),
+      checkBoolean("tensor", "requiresGrad", requiresGrad),
+    ] as const;
 
   if (data instanceof Tensor) return wrap(core.copyOf(liveSlot("tensor", data), ...target(data.dtype, data.device)));
   const { array, dtype: held, natural, shape } = elementsOf(data, dtype ?? undefined);
-  const bytes = array.byteLength === 0 ? new Uint8Array() : new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+  const bytes =
+    array.byteLength === 0 ? new Uint8Array() : new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
   return wrap(core.fromBytes(bytes, dtypeNumber("tensor", held), Uint32Array.from(shape), ...target(natural, "cpu")));
 }
 
@@ -82,11 +87,12 @@ function elementsOf(data: unknown, wanted: DType | undefined): Elements {
   const natural = has("number") || leaves.length === 0 ? "float32" : has("bigint") ? "int64" : "bool";
   const dtype = wanted ?? natural;
   const range = INTEGER_RANGE[dtype];
-  const outlier = range && leaves.find((leaf) => !(leaf.valueOf() >= range[0] && leaf.valueOf() < range[1]));
+  const outlier = range && leaves.find((leaf) => typeof leaf !== "boolean" && !(leaf >= range[0] && leaf < range[1]));
   if (outlier !== undefined) throw new CressetError("value", `tensor: ${outlier} does not fit in ${dtype}`);
 
   // A double holds every number exactly, but not every `BigInt`.
-  if (dtype !== "int64" || !has("bigint")) return { array: new Float64Array(leaves.map(Number)), dtype: "float64", natural, shape };
+  if (dtype !== "int64" || !has("bigint"))
+    return { array: new Float64Array(leaves.map(Number)), dtype: "float64", natural, shape };
   const array = BigInt64Array.from(leaves, (leaf) => BigInt(typeof leaf === "number" ? Math.trunc(leaf) : leaf));
   return { array, dtype, natural, shape };
 }
@@ -106,12 +112,16 @@ function flatten(part: unknown, shape: readonly number[], dim: number, leaves: u
   const length = isList(part) ? part.length : undefined;
   if (length !== shape[dim]) {
     const found = length === undefined ? describe(part) : `${length} items`;
-    throw new CressetError("shape", `tensor: the data starts with shape [${shape.join(", ")}], but has ${found} at dimension ${dim}`);
+    throw new CressetError(
+      "shape",
+      `tensor: the data starts with shape [${shape.join(", ")}], but has ${found} at dimension ${dim}`,
+    );
   }
   if (isList(part)) for (const item of part) flatten(item, shape, dim + 1, leaves);
   else if (typeof part === "number" || typeof part === "bigint" || typeof part === "boolean") leaves.push(part);
   else if (part instanceof Float) leaves.push(part.valueOf());
-  else throw new CressetError("value", `tensor: the data must hold numbers, BigInts or booleans, not ${describe(part)}`);
+  else
+    throw new CressetError("value", `tensor: the data must hold numbers, BigInts or booleans, not ${describe(part)}`);
 }
 
 function isTypedArray(value: unknown): value is Uint8Array {

@@ -33,7 +33,10 @@ export abstract class Handle {
   /** Only cresset makes handles. For a tensor, call `torch.tensor`. */
   constructor(proof: typeof FROM_WASM, slot: number) {
     if ((proof as unknown) !== FROM_WASM) {
-      throw new CressetError("value", `${new.target.name} has no public constructor; torch.tensor(data) makes a tensor`);
+      throw new CressetError(
+        "value",
+        `${new.target.name} has no public constructor; torch.tensor(data) makes a tensor`,
+      );
     }
     this.#slot = slot;
     nursery.add(this);

@@ -68,6 +68,7 @@ export class Subscript {
 function parseSlice(op: string, text: string): Slice {
   const match = /^ *(-?\d+)? *: *(-?\d+)? *(?:: *(-?\d+)? *)?$/.exec(text);
   if (!match) throw new CressetError("index", `${op}: "${text}" is not a slice such as "1:3" or "::2", nor "..."`);
-  const bound = (digits?: string) => (digits === undefined ? null : digits.length < 16 ? Number(digits) : BigInt(digits));
+  const bound = (digits?: string) =>
+    digits === undefined ? null : digits.length < 16 ? Number(digits) : BigInt(digits);
   return new Slice(bound(match[1]), bound(match[2]), bound(match[3]));
 }

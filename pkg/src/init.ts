@@ -1,15 +1,16 @@
 // Starts the runtime.
 
 import * as core from "../generated/core.js";
-import { CressetError, checkKeywords, wrongArgument } from "./error.js";
+import { checkKeywords, wrongArgument } from "./error.js";
 import { loadWasm, type WasmSource } from "./loader.js";
+import { type GpuEntryPoint, openThrough } from "./webgpu.js";
 
 /** What {@link init} takes. */
 export interface InitOptions {
   /** The most CPU threads to use. The wasm has one at present. */
   threads?: number;
-  /** `false` to go without the GPU, or the WebGPU entry point, `navigator.gpu`. */
-  gpu?: boolean | { requestAdapter(): Promise<unknown> };
+  /** `false` to go without the GPU, or a WebGPU entry point to use instead of `navigator.gpu`. */
+  gpu?: boolean | GpuEntryPoint;
   /** `"default"` for WebGPU's default limits instead of the adapter's. */
   limits?: "default";
   /** The wasm file, if it is not where the package keeps it. */
@@ -18,6 +19,7 @@ export interface InitOptions {
 
 /** Why the last `init` did not ask for an adapter. */
 export let whyNoGpu: string | undefined;
+let opening: Promise<void> = /* @__PURE__ */ Promise.resolve();
 
 /**
  * Loads the wasm and, where there is one, opens the GPU. Nothing else works before this has finished.
@@ -26,22 +28,29 @@ export let whyNoGpu: string | undefined;
 export async function init(options: InitOptions = {}): Promise<void> {
   checkKeywords("init", options, ["threads", "gpu", "limits", "wasm"]);
   const { threads = 1, gpu = true, limits }: Partial<Record<keyof InitOptions, unknown>> = options;
-  const entryPoint = (globalThis as { navigator?: { gpu?: unknown } }).navigator?.gpu;
   if (!Number.isSafeInteger(threads) || (threads as number) < 1) {
     throw wrongArgument("init", "threads", "a positive integer", threads);
   }
   if (limits !== undefined && limits !== "default") throw wrongArgument("init", "limits", '"default"', limits);
-  if (typeof gpu !== "boolean" && gpu !== entryPoint) {
-    const isEntryPoint = typeof gpu === "object" && gpu !== null && "requestAdapter" in gpu;
-    if (!isEntryPoint) throw wrongArgument("init", "gpu", "a boolean or a WebGPU entry point", gpu);
-    throw new CressetError("unsupported", "init: gpu can only be the entry point navigator.gpu at present");
+  if (typeof gpu !== "boolean" && !(typeof gpu === "object" && gpu !== null && "requestAdapter" in gpu)) {
+    throw wrongArgument("init", "gpu", "a boolean or a WebGPU entry point", gpu);
   }
 
   await loadWasm(options.wasm);
-  if (gpu === false) whyNoGpu = "init was given gpu: false";
-  else if (!entryPoint) whyNoGpu = "this environment has no WebGPU: navigator.gpu is missing";
-  else {
-    whyNoGpu = undefined;
-    await core.openGpu(limits === "default");
+  // One at a time, since an entry point borrows the globals.
+  const open = () => openGpu(gpu as boolean | GpuEntryPoint, limits === "default");
+  await (opening = opening.then(open, open));
+}
+
+async function openGpu(gpu: boolean | GpuEntryPoint, hasDefaultLimits: boolean): Promise<void> {
+  const builtIn = (globalThis as { navigator?: { gpu?: GpuEntryPoint } }).navigator?.gpu;
+  const entryPoint = gpu === true ? builtIn : gpu;
+  if (!entryPoint) {
+    whyNoGpu = gpu ? "this environment has no WebGPU: navigator.gpu is missing" : "init was given gpu: false";
+    return;
   }
+  whyNoGpu = undefined;
+  const open = () => core.openGpu(hasDefaultLimits);
+  const isBrowser = "Window" in globalThis || "WorkerGlobalScope" in globalThis;
+  await (isBrowser && entryPoint === builtIn ? open() : openThrough(entryPoint, open));
 }

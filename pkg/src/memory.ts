@@ -29,7 +29,8 @@ export function memoryStats(device: Device = "cpu"): MemoryStats {
 const TOLERATED_GROWTH = 96 << 20;
 /** Engines count an `ArrayBuffer` as pressure, though one that is never touched takes no real memory. */
 const BALLAST_BYTES = 128 << 20;
-const MOST_ATTEMPTS = 8;
+/** Each attempt advances an incremental collection by a step. V8 has been seen to need 26. */
+const MOST_ATTEMPTS = 64;
 
 /** The least footprint since the last collection. */
 let floor = 0;

@@ -82,7 +82,10 @@ export const asNested: Finish<Nested> = (op, elements, dtype, shape) => {
 
 function item(op: string, element: number | bigint | undefined, dtype: DType): Item {
   if (typeof element === "bigint" && (element > 2n ** 53n || element < -(2n ** 53n))) {
-    throw new CressetError("value", `${op}: ${element} is beyond 2^53, so no number holds it; toTypedArray gives BigInts`);
+    throw new CressetError(
+      "value",
+      `${op}: ${element} is beyond 2^53, so no number holds it; toTypedArray gives BigInts`,
+    );
   }
   return dtype === "bool" ? element !== 0 : Number(element);
 }

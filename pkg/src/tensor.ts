@@ -185,17 +185,26 @@ export class Tensor extends TensorOps {
   registerHook(hook: (grad: Tensor) => unknown): RemovableHandle {
     checkSyncFunction("registerHook", hook);
     const slot = liveSlot("registerHook", this);
-    return new core.Hook(slot, callback("hook", ([grad]) => [hook(grad as Tensor)].filter(isTensor)));
+    return new core.Hook(
+      slot,
+      callback("hook", ([grad]) => [hook(grad as Tensor)].filter(isTensor)),
+    );
   }
 
   /** Python's `x[…]`: `x.get(0, "1:3", null, "...", rows)`. Without tensors or arrays in it, the result is a view. */
   get(...indices: Index[]): Tensor {
-    return Subscript.lend("get", indices, (subscript) => callNow("getAsync", indexing.GET, [subscript], this) as Tensor);
+    return Subscript.lend(
+      "get",
+      indices,
+      (subscript) => callNow("getAsync", indexing.GET, [subscript], this) as Tensor,
+    );
   }
 
   /** {@link get}, which can also wait for a mask that is on the GPU. */
   async getAsync(...indices: Index[]): Promise<Tensor> {
-    return (await Subscript.lend("getAsync", indices, (subscript) => callAsync(indexing.GET, [subscript], this))) as Tensor;
+    return (await Subscript.lend("getAsync", indices, (subscript) =>
+      callAsync(indexing.GET, [subscript], this),
+    )) as Tensor;
   }
 
   /** Python's `x[…] = value`: `x.set([0, "::2"], value)`. */

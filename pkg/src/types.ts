@@ -3,7 +3,18 @@
 import { CressetError, describe, wrongArgument } from "./error.js";
 
 /** In the order of Rust's `DType`, by whose numbers they cross. */
-const DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64"] as const;
+const DTYPES = [
+  "bool",
+  "uint8",
+  "int8",
+  "int16",
+  "int32",
+  "int64",
+  "float16",
+  "bfloat16",
+  "float32",
+  "float64",
+] as const;
 const DEVICES = ["cpu", "gpu"] as const;
 
 /** The type of a tensor's elements. */

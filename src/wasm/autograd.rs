@@ -111,7 +111,8 @@ pub fn backward(outputs: &[u32], seeds: &[u32], retain: bool, create: bool, inpu
 #[wasm_bindgen]
 pub fn gradients(outputs: &[u32], seeds: &[u32], retain: bool, create: bool, inputs: &[u32]) -> Result<Vec<u32>> {
     let options = pass_options(seeds, retain, create);
-    let found = with_tensors(outputs, |outputs| with_tensors(inputs, |inputs| autograd::grad_with(outputs, inputs, options)));
+    let found =
+        with_tensors(outputs, |outputs| with_tensors(inputs, |inputs| autograd::grad_with(outputs, inputs, options)));
     Ok(found?.into_iter().map(insert_optional).collect())
 }
 

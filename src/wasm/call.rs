@@ -72,7 +72,8 @@ pub fn call_async(entry: usize, start: usize, end: usize) -> Result<Promise> {
 fn bind(entry: &Entry, start: usize, end: usize, args: &mut Args) -> Result<&'static Op> {
     let mut given = Arguments::default();
     given.read(start, end)?;
-    table::bind(&entry.overloads, &mut given.positional, &mut given.keywords, args).map_err(|error| respell(entry, error))
+    table::bind(&entry.overloads, &mut given.positional, &mut given.keywords, args)
+        .map_err(|error| respell(entry, error))
 }
 
 /// Gives the parameters in a message the names that they have in JavaScript.

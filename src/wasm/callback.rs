@@ -85,7 +85,11 @@ impl autograd::Function for Custom {
     }
 
     fn backward(&self, context: &BackwardContext, grads: &[Tensor]) -> Result<Vec<Option<Tensor>>> {
-        invoke(&self.backward, &[grads, context.saved_tensors(), &self.fields].concat(), &flags(context.needs_input_grad()))
+        invoke(
+            &self.backward,
+            &[grads, context.saved_tensors(), &self.fields].concat(),
+            &flags(context.needs_input_grad()),
+        )
     }
 
     fn name(&self) -> &str {

@@ -12,7 +12,14 @@ const CHUNK_BYTES: u32 = 1 << 22;
 
 /// A tensor of `dtype` from row-major elements of the dtype `held`.
 #[wasm_bindgen(js_name = fromBytes)]
-pub fn from_bytes(bytes: &Uint8Array, held: usize, shape: &[usize], dtype: usize, device: usize, requires_grad: bool) -> Result<u32> {
+pub fn from_bytes(
+    bytes: &Uint8Array,
+    held: usize,
+    shape: &[usize],
+    dtype: usize,
+    device: usize,
+    requires_grad: bool,
+) -> Result<u32> {
     let (held, dtype, device) = (DType::ALL[held], DType::ALL[dtype], device_numbered(device));
     leaf(requires_grad, || {
         let window = Window::empty(shape, held, if held == dtype { device } else { Device::Cpu })?;

@@ -111,7 +111,12 @@ mod gpu {
     #[wasm_bindgen(js_name = gpuInfo)]
     pub fn info() -> Object {
         let limits = counts(&[]).into();
-        object(&[("name", "".into()), ("software", false.into()), ("limits", limits), ("unavailableReason", REASON.into())])
+        object(&[
+            ("name", "".into()),
+            ("software", false.into()),
+            ("limits", limits),
+            ("unavailableReason", REASON.into()),
+        ])
     }
 
     #[wasm_bindgen(js_name = gpuStats)]

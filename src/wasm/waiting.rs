@@ -47,7 +47,8 @@ pub(crate) fn arrived_values<T: Element>(tensor: &Tensor) -> Option<Vec<T>> {
 pub(super) fn run(op: &'static Op, args: Args) -> Result<impl Future<Output = Result<Value>>> {
     let mut call = Waiting { op, modes: Modes::current(), replay: Replay::default() };
     let mut outcome = call.attempt(&args);
-    let mut copies = if call.replay.pending.is_some() { args.iter().map(copy).collect::<Result<_>>()? } else { Args::new() };
+    let mut copies =
+        if call.replay.pending.is_some() { args.iter().map(copy).collect::<Result<_>>()? } else { Args::new() };
     Ok(async move {
         while let Some(values) = call.replay.pending.take() {
             call.replay.arrived.push(values.await?);

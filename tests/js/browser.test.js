@@ -14,7 +14,10 @@ for (const device of CRESSET_DEVICES.split(",")) {
   await test(`Chromium, ${device}`, async (suite) => {
     const server = await serve();
     suite.after(server.close);
-    const browser = await chromium.launch({ executablePath: CHROMIUM, args: ["--enable-unsafe-webgpu", "--disable-quic"] });
+    const browser = await chromium.launch({
+      executablePath: CHROMIUM,
+      args: ["--enable-unsafe-webgpu", "--disable-quic"],
+    });
     suite.after(() => browser.close());
 
     // WebGPU reports many faults only to the console.

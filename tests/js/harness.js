@@ -32,7 +32,7 @@ export async function load(file) {
 /** @param {unknown} value */
 function show(value) {
   return JSON.stringify(value, (_, /** @type {unknown} */ part) => {
-    if (ArrayBuffer.isView(part)) return [part.constructor.name, ...(/** @type {Uint8Array} */ (part))];
+    if (ArrayBuffer.isView(part)) return [part.constructor.name, .../** @type {Uint8Array} */ (part)];
     if (typeof part === "bigint") return `${part}n`;
     if (Object.is(part, -0)) return "-0";
     if (part instanceof torch.Tensor) throw new Error("compare a tensor with `holds`, or its handle with ===");
@@ -84,7 +84,10 @@ export async function holds(tensor, expected, tolerance = 0) {
 export async function fails(code, message, action) {
   const error = await thrownBy(action);
   ok(error instanceof torch.CressetError, `got ${String(error)}, expected a CressetError`);
-  ok(error.code === code && message.test(error.message), `got ${error.code} "${error.message}", expected ${code} ${message}`);
+  ok(
+    error.code === code && message.test(error.message),
+    `got ${error.code} "${error.message}", expected ${code} ${message}`,
+  );
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { describe, it } from "node:test";
+import { describe, it, mock } from "node:test";
 import { inspect } from "node:util";
 import * as torch from "cresset";
 import { files } from "./files.js";
@@ -37,6 +37,15 @@ await describe("in Node", async () => {
     assert.equal(torch.gpu.isAvailable(), false);
     assert.match(String(torch.gpu.info().unavailableReason), /no WebGPU/);
     await fails("device", /gpu/i, () => torch.zeros([1], { device: "gpu" }));
+  });
+
+  await it("an entry point is asked for an adapter, and leaves no global behind", async () => {
+    const globals = Object.getOwnPropertyNames(globalThis);
+    const requestAdapter = mock.fn(() => Promise.resolve(null));
+    await torch.init({ gpu: { requestAdapter } });
+    assert.ok(requestAdapter.mock.callCount() > 0);
+    assert.match(String(torch.gpu.info().unavailableReason), /adapter/);
+    assert.deepEqual(Object.getOwnPropertyNames(globalThis), globals);
   });
 });
 

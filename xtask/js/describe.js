@@ -14,7 +14,9 @@ for (const { module: owner, name } of WebAssembly.Module.imports(module)) {
 }
 
 const { exports } = new WebAssembly.Instance(module, imports);
-const { memory, cresset_describe } = /** @type {{ memory: WebAssembly.Memory, cresset_describe: () => number }} */ (exports);
+const { memory, cresset_describe } = /** @type {{ memory: WebAssembly.Memory, cresset_describe: () => number }} */ (
+  exports
+);
 const address = cresset_describe();
 const bytes = new Uint8Array(memory.buffer, address);
 process.stdout.write(bytes.subarray(0, bytes.indexOf(0)));

@@ -12,9 +12,13 @@ const files = readdirSync("pkg/dist", { recursive: true, encoding: "utf8" }).sor
  * @param {string} ending
  */
 function measure(ending) {
-  const bytes = Buffer.concat(files.filter((file) => file.endsWith(ending)).map((file) => readFileSync(`pkg/dist/${file}`)));
+  const bytes = Buffer.concat(
+    files.filter((file) => file.endsWith(ending)).map((file) => readFileSync(`pkg/dist/${file}`)),
+  );
   const compressed = brotliCompressSync(bytes).length / 1000;
-  console.log(`${ending.padEnd(22)}${(bytes.length / 1000).toFixed().padStart(6)} kB, ${compressed.toFixed()} kB of brotli`);
+  console.log(
+    `${ending.padEnd(22)}${(bytes.length / 1000).toFixed().padStart(6)} kB, ${compressed.toFixed()} kB of brotli`,
+  );
   return compressed;
 }
 

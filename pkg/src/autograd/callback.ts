@@ -24,7 +24,9 @@ export function tensorSlots(op: string, name: string, tensors: unknown): Uint32A
 
 /** Like {@link tensorSlots}, with 0 for each `null`. */
 export function optionalSlots(op: string, name: string, tensors: unknown): Uint32Array {
-  return Uint32Array.from(listOf(tensors), (item) => (item === null || item === undefined ? 0 : tensorSlot(op, name, item)));
+  return Uint32Array.from(listOf(tensors), (item) =>
+    item === null || item === undefined ? 0 : tensorSlot(op, name, item),
+  );
 }
 
 /** A list of values without its tensors, which only Rust holds meanwhile. */

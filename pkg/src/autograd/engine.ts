@@ -51,10 +51,22 @@ export function backwardFrom(output: Tensor, args: readonly unknown[]): void {
 /** The gradient of `outputs` with respect to each of `inputs`. No tensor's `grad` changes. */
 export function grad(outputs: Tensors, inputs: Tensors, options?: AllUsed & { gradOutputs?: Seeds }): Tensor[];
 export function grad(outputs: Tensors, inputs: Tensors, gradOutputs: Seeds, options?: AllUsed): Tensor[];
-export function grad(outputs: Tensors, inputs: Tensors, options: GradOptions & { gradOutputs?: Seeds }): (Tensor | null)[];
+export function grad(
+  outputs: Tensors,
+  inputs: Tensors,
+  options: GradOptions & { gradOutputs?: Seeds },
+): (Tensor | null)[];
 export function grad(outputs: Tensors, inputs: Tensors, gradOutputs: Seeds, options: GradOptions): (Tensor | null)[];
 export function grad(...args: unknown[]): (Tensor | null)[] {
-  const names = ["outputs", "inputs", "gradOutputs", "retainGraph", "createGraph", "allowUnused", "materializeGrads"] as const;
+  const names = [
+    "outputs",
+    "inputs",
+    "gradOutputs",
+    "retainGraph",
+    "createGraph",
+    "allowUnused",
+    "materializeGrads",
+  ] as const;
   const given = bindArguments("grad", args, names);
   const materialize = checkBoolean("grad", "materializeGrads", given.materializeGrads ?? false);
   const pass = passOver("grad", given.outputs, given.gradOutputs, given);
@@ -81,5 +93,10 @@ function passOver(op: string, outputs: unknown, seeds: unknown, given: Given) {
   const outputSlots = tensorSlots(op, "the outputs", outputs);
   const seedSlots = optionalSlots(op, "the outputs' gradients", seeds ?? Array.from(outputSlots, () => null));
   const createGraph = checkBoolean(op, "createGraph", given.createGraph ?? false);
-  return [outputSlots, seedSlots, checkBoolean(op, "retainGraph", given.retainGraph ?? createGraph), createGraph] as const;
+  return [
+    outputSlots,
+    seedSlots,
+    checkBoolean(op, "retainGraph", given.retainGraph ?? createGraph),
+    createGraph,
+  ] as const;
 }

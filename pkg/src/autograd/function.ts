@@ -57,7 +57,12 @@ function record(definition: Definition, args: readonly unknown[]): unknown {
     result = outcome.result;
     return outcome.lists.flatMap((list) => [...list, null]);
   });
-  const slots = core.applyFunction(name, forward, backwardOf(application), tensorSlots(name, "args", args.filter(isTensor)));
+  const slots = core.applyFunction(
+    name,
+    forward,
+    backwardOf(application),
+    tensorSlots(name, "args", args.filter(isTensor)),
+  );
   const outputs = new Template(listOf(result)).fill(Array.from(slots, wrap));
   return Array.isArray(result) ? outputs : outputs[0];
 }
@@ -115,7 +120,10 @@ class Application {
       const results = listOf(this.#definition.backward(this.#context as never, ...gradients));
       const { length } = this.#arguments;
       if (results.length >= length && !results.slice(length).some(isTensor)) return this.#arguments.pick(results);
-      throw new CressetError("autograd", `${this.name}.backward: ${results.length} gradients came for ${length} arguments`);
+      throw new CressetError(
+        "autograd",
+        `${this.name}.backward: ${results.length} gradients came for ${length} arguments`,
+      );
     } finally {
       this.#forget(["savedTensors", ...this.#tensorFields]);
     }

@@ -29,7 +29,11 @@ export function gradcheck<Args extends unknown[]>(
   inputs: readonly [...Args],
   options?: GradcheckOptions,
 ): boolean;
-export function gradcheck(func: (...args: never[]) => unknown, inputs: unknown, options: GradcheckOptions = {}): boolean {
+export function gradcheck(
+  func: (...args: never[]) => unknown,
+  inputs: unknown,
+  options: GradcheckOptions = {},
+): boolean {
   requireWasm();
   checkSyncFunction("gradcheck", func);
   checkKeywords("gradcheck", options, ["eps", "atol", "rtol", "raiseException"]);
@@ -40,7 +44,9 @@ export function gradcheck(func: (...args: never[]) => unknown, inputs: unknown, 
   }
 
   const template = new Template(listOf(inputs));
-  const evaluate = callback("gradcheck", (tensors) => listOf(func(...(template.fill(tensors) as never[]))).filter(isTensor));
+  const evaluate = callback("gradcheck", (tensors) =>
+    listOf(func(...(template.fill(tensors) as never[]))).filter(isTensor),
+  );
   const slots = tensorSlots("gradcheck", "inputs", listOf(inputs).filter(isTensor));
   try {
     core.gradcheck((given: Uint32Array) => scope(() => evaluate(given)), slots, eps, atol, rtol);

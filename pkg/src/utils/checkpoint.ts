@@ -26,7 +26,10 @@ export function checkpoint(fn: (...args: unknown[]) => unknown, ...given: unknow
   checkSyncFunction("checkpoint", fn);
   const args = withoutOptions(given);
   const firstResult: unknown[] = [];
-  core.checkpoint(segment(fn, new Template(args), firstResult), tensorSlots("checkpoint", "args", args.filter(isTensor)));
+  core.checkpoint(
+    segment(fn, new Template(args), firstResult),
+    tensorSlots("checkpoint", "args", args.filter(isTensor)),
+  );
   return firstResult.pop();
 }
 

@@ -5,10 +5,20 @@ import { equal, fails, holds, test } from "../harness.js";
 
 test("arguments go by position or by keyword, and lists loose or in an array", async (on) => {
   const x = torch.ones(2, 3, on);
-  for (const sum of [x.sum(1, true), x.sum([1], { keepdim: true }), torch.sum(x, { dim: -1, keepdim: true, dtype: undefined })]) {
+  for (const sum of [
+    x.sum(1, true),
+    x.sum([1], { keepdim: true }),
+    torch.sum(x, { dim: -1, keepdim: true, dtype: undefined }),
+  ]) {
     await holds(sum, [[3], [3]]);
   }
-  equal([x.view(3, 2).shape, x.view([3n, 2]).shape], [[3, 2], [3, 2]]);
+  equal(
+    [x.view(3, 2).shape, x.view([3n, 2]).shape],
+    [
+      [3, 2],
+      [3, 2],
+    ],
+  );
 });
 
 test("a wrong shape, dtype or device names the op and the values, and the runtime works on", async (on) => {
@@ -58,7 +68,9 @@ test("an unknown keyword names the nearest known one", async (on) => {
   // @ts-expect-error: misspelt
   await fails("value", /^sum: .*keepDims.*nearest is keepdim/, () => x.sum(0, { keepDims: true }));
   // @ts-expect-error: snake_case
-  await fails("value", /^zeros: .*requires_grad.*nearest is requiresGrad/, () => torch.zeros([1], { requires_grad: true }));
+  await fails("value", /^zeros: .*requires_grad.*nearest is requiresGrad/, () =>
+    torch.zeros([1], { requires_grad: true }),
+  );
   // @ts-expect-error: snake_case
   await fails("value", /^tensor: .*nearest is requiresGrad/, () => torch.tensor(1, { requires_grad: true }));
   // @ts-expect-error: another op's
@@ -67,14 +79,18 @@ test("an unknown keyword names the nearest known one", async (on) => {
   await fails("value", /^zeros: requiresGrad must be a boolean/, () => torch.zeros([1], { requiresGrad: 1 }));
 });
 
-test("init checks its options, and is safe to call again", async () => {
-  const x = torch.tensor(3);
-  await fails("value", /^init: threads .*0/, () => torch.init({ threads: 0 }));
-  // @ts-expect-error: misspelt
-  await fails("value", /nearest is threads/, () => torch.init({ thread: 1 }));
-  await torch.init({ threads: 4, gpu: false });
-  equal(await x.item(), 3);
-}, { only: "cpu" });
+test(
+  "init checks its options, and is safe to call again",
+  async () => {
+    const x = torch.tensor(3);
+    await fails("value", /^init: threads .*0/, () => torch.init({ threads: 0 }));
+    // @ts-expect-error: misspelt
+    await fails("value", /nearest is threads/, () => torch.init({ thread: 1 }));
+    await torch.init({ threads: 4, gpu: false });
+    equal(await x.item(), 3);
+  },
+  { only: "cpu" },
+);
 
 test("a list may be longer than the scratch area", async (on) => {
   const parts = Array.from({ length: 1500 }, () => torch.ones([1], on));

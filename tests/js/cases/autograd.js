@@ -41,7 +41,7 @@ test("backward accumulates, takes a gradient, and frees the graph unless told no
   await holds(x.grad, [2, 40]);
   torch.autograd.backward([y.sum()]);
   await holds(x.grad, [4, 44]);
-  await fails("autograd", /^backward: /, () => y.sum().backward());
+  await fails("autograd", /freed/, () => y.sum().backward());
   await fails("autograd", /^backward: /, () => x.exp().backward());
   // @ts-expect-error: snake_case
   await fails("value", /nearest is retainGraph/, () => x.sum().backward({ retain_graph: true }));
@@ -82,8 +82,21 @@ test("grad, data and base are properties", async (on) => {
 test("modes nest, end when their function does, and take no async function", async (on) => {
   const x = leaf(1, on);
   const records = () => [torch.isGradEnabled(), x.neg().requiresGrad];
-  equal(torch.noGrad(() => [records(), torch.enableGrad(records), records()]), [[false, false], [true, true], [false, false]]);
-  equal([torch.setGradEnabled(false, records), torch.inferenceMode(records)], [[false, false], [false, false]]);
+  equal(
+    torch.noGrad(() => [records(), torch.enableGrad(records), records()]),
+    [
+      [false, false],
+      [true, true],
+      [false, false],
+    ],
+  );
+  equal(
+    [torch.setGradEnabled(false, records), torch.inferenceMode(records)],
+    [
+      [false, false],
+      [false, false],
+    ],
+  );
   await fails("shape", /^view: /, () => torch.noGrad(() => x.view(2)));
   await fails("value", /^noGrad: .*async/, () => torch.noGrad(async () => x.item()));
   equal([await torch.noGrad(() => x.item()), records()], [1, [true, true]]);
@@ -103,7 +116,10 @@ test("an op that waits keeps the mode of its call, and a view stays a view", asy
 test("autocast lowers products while its function runs", (on) => {
   const x = torch.ones([2, 2], on);
   const dtype = () => x.matmul(x).dtype;
-  equal([...torch.autocast("bfloat16", () => [dtype(), torch.autocast(null, dtype)]), dtype()], ["bfloat16", "float32", "float32"]);
+  equal(
+    [...torch.autocast("bfloat16", () => [dtype(), torch.autocast(null, dtype)]), dtype()],
+    ["bfloat16", "float32", "float32"],
+  );
 });
 
 test("a hook sees or replaces a gradient until it is removed, and retainGrad keeps one", async (on) => {
@@ -216,7 +232,13 @@ test("an exception in a callback reaches the caller as it is, and leaves no stat
 test("checkpoint gives the same gradients, with the same random numbers, and holds less memory", async (on) => {
   const [x, w] = [torch.ones([4096], { requiresGrad: true, ...on }), leaf(2, on)];
   const block = (/** @type {torch.Tensor} */ input, /** @type {number} */ shift) =>
-    input.mul(torch.rand([4096], on)).add(shift).sin().mul(w).tanh().sum();
+    input
+      .mul(torch.rand([4096], on))
+      .add(shift)
+      .sin()
+      .mul(w)
+      .tanh()
+      .sum();
   const run = (/** @type {() => torch.Tensor} */ forward) => {
     torch.manualSeed(1);
     const before = torch.memoryStats(on.device).allocatedBytes;
@@ -231,18 +253,29 @@ test("checkpoint gives the same gradients, with the same random numbers, and hol
   ok(saving.held < plain.held / 4, `${saving.held} bytes were held, against ${plain.held}`);
 });
 
-test("gradcheck passes a right derivative and refuses a wrong one", async () => {
-  const [x, factor] = [torch.tensor([1, 2], { dtype: "float64", requiresGrad: true }), torch.tensor([3, 4], { dtype: "float64" })];
-  equal(gradcheck(Scale.apply.bind(Scale), [0, x, factor]), true);
-  const wrong = (/** @type {torch.Tensor} */ input) => Scale.apply(1, input, factor);
-  equal(gradcheck(wrong, x, { raiseException: false }), false);
-  await fails("autograd", /^gradcheck: /, () => gradcheck(wrong, [x]));
-}, { only: "cpu" });
+test(
+  "gradcheck passes a right derivative and refuses a wrong one",
+  async () => {
+    const [x, factor] = [
+      torch.tensor([1, 2], { dtype: "float64", requiresGrad: true }),
+      torch.tensor([3, 4], { dtype: "float64" }),
+    ];
+    equal(gradcheck(Scale.apply.bind(Scale), [0, x, factor]), true);
+    const wrong = (/** @type {torch.Tensor} */ input) => Scale.apply(1, input, factor);
+    equal(gradcheck(wrong, x, { raiseException: false }), false);
+    await fails("autograd", /^gradcheck: /, () => gradcheck(wrong, [x]));
+  },
+  { only: "cpu" },
+);
 
-test("anomaly mode names the op that made a NaN", async () => {
-  const x = torch.tensor([0], { requiresGrad: true });
-  const step = () => x.sqrt().mul(0).sum().backward();
-  await fails("autograd", /SqrtBackward0/, () => torch.autograd.detectAnomaly(step));
-  step();
-  await holds(x.grad, [NaN]);
-}, { only: "cpu" });
+test(
+  "anomaly mode names the op that made a NaN",
+  async () => {
+    const x = torch.tensor([0], { requiresGrad: true });
+    const step = () => x.sqrt().mul(0).sum().backward();
+    await fails("autograd", /SqrtBackward0/, () => torch.autograd.detectAnomaly(step));
+    step();
+    await holds(x.grad, [NaN]);
+  },
+  { only: "cpu" },
+);

@@ -111,13 +111,17 @@ test("a loop with one awaited read and no clean-up runs in flat memory", async (
   await holds(survivor, 5);
 });
 
-test("addresses above 2 GB work", async () => {
-  const blocks = [1, 2, 3].map(() => torch.empty([800 << 20], { dtype: "uint8" }));
-  const high = blocks.map((block) => block.get("-4:").fill_(7));
-  const long = Array.from({ length: 100_000 }, () => 1);
-  await fails("value", /^exp: /, () => torch.exp(/** @type {never} */ (long)));
-  await holds(torch.cat(high).sum(), 84);
-  await fails("out-of-memory", /^empty: /, () => torch.empty([2000 << 20], { dtype: "uint8" }));
-  for (const tensor of [...blocks, ...high]) tensor.dispose();
-  await holds(torch.tensor([1]).add(1), [2]);
-}, { only: "cpu" });
+test(
+  "addresses above 2 GB work",
+  async () => {
+    const blocks = [1, 2, 3].map(() => torch.empty([800 << 20], { dtype: "uint8" }));
+    const high = blocks.map((block) => block.get("-4:").fill_(7));
+    const long = Array.from({ length: 100_000 }, () => 1);
+    await fails("value", /^exp: /, () => torch.exp(/** @type {never} */ (long)));
+    await holds(torch.cat(high).sum(), 84);
+    await fails("out-of-memory", /^empty: /, () => torch.empty([2000 << 20], { dtype: "uint8" }));
+    for (const tensor of [...blocks, ...high]) tensor.dispose();
+    await holds(torch.tensor([1]).add(1), [2]);
+  },
+  { only: "cpu" },
+);

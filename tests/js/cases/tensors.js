@@ -6,8 +6,14 @@ import { equal, fails, holds, ok, test } from "../harness.js";
 test("the kind of the data decides the dtype, and its values do not", (on) => {
   const data = [1, [1.5], [[1n]], [true], [true, 2], [true, 2n], [1n, 2], []];
   const dtypes = ["float32", "float32", "int64", "bool", "float32", "int64", "float32", "float32"];
-  equal(data.map((part) => torch.tensor(part, on).dtype), dtypes);
-  equal([2, 2.5, 2n, true].map((fill) => torch.full([1], fill, on).dtype), ["float32", "float32", "int64", "bool"]);
+  equal(
+    data.map((part) => torch.tensor(part, on).dtype),
+    dtypes,
+  );
+  equal(
+    [2, 2.5, 2n, true].map((fill) => torch.full([1], fill, on).dtype),
+    ["float32", "float32", "int64", "bool"],
+  );
   equal(torch.full([1], { fillValue: 2, ...on }).dtype, "float32");
   equal([torch.arange(3, on).dtype, torch.arange(torch.asFloat(3), on).dtype], ["int64", "float32"]);
   equal([torch.float32, torch.long], ["float32", "int64"]);
@@ -28,9 +34,15 @@ test("typed arrays go in and come out as copies", async (on) => {
 test("data is converted to the dtype named", async (on) => {
   equal(await torch.tensor([0.1], { dtype: "float16", ...on }).toTypedArray(), Float32Array.of(0.0999755859375));
   equal(await torch.tensor(Uint8Array.of(0, 2), { dtype: "bool", ...on }).toTypedArray(), Uint8Array.of(0, 1));
-  equal(await torch.tensor([2n ** 62n + 1n, 1.9], { dtype: "int64", ...on }).toTypedArray(), BigInt64Array.of(2n ** 62n + 1n, 1n));
+  equal(
+    await torch.tensor([2n ** 62n + 1n, 1.9], { dtype: "int64", ...on }).toTypedArray(),
+    BigInt64Array.of(2n ** 62n + 1n, 1n),
+  );
   await holds(torch.tensor(Uint32Array.of(2 ** 32 - 1), { dtype: "int64", ...on }), [2 ** 32 - 1]);
-  await holds(torch.tensor([Float32Array.of(1, 2), [3, 4]], on), [[1, 2], [3, 4]]);
+  await holds(torch.tensor([Float32Array.of(1, 2), [3, 4]], on), [
+    [1, 2],
+    [3, 4],
+  ]);
   await holds(torch.tensor(torch.tensor([1.5], on), { dtype: "int32" }), [1]);
 });
 
@@ -56,7 +68,15 @@ test("bad data is refused", async (on) => {
 test("a view shares storage, and has PyTorch's strides", async (on) => {
   const x = torch.arange(6, on);
   const rows = x.view(2, 3);
-  equal([rows.stride(), rows.t().stride(), rows.T.shape, rows.mT.shape], [[3, 1], [1, 3], [3, 2], [3, 2]]);
+  equal(
+    [rows.stride(), rows.t().stride(), rows.T.shape, rows.mT.shape],
+    [
+      [3, 1],
+      [1, 3],
+      [3, 2],
+      [3, 2],
+    ],
+  );
   equal([rows.isContiguous(), rows.t().isContiguous(), rows.get(1).storageOffset()], [true, false, 3]);
   equal([rows.size(), rows.size(-1), rows.stride(0), rows.dim(), rows.ndim, rows.numel()], [[2, 3], 3, 3, 2, 2, 6]);
   equal([rows.dtype, rows.device], ["int64", on.device]);
@@ -73,9 +93,13 @@ test("float32 arithmetic is float32", async (on) => {
 
 test("a safe integer is a Python int, and any other number a float", async (on) => {
   const bytes = torch.tensor(Uint8Array.of(1), on);
-  equal([2, 2n, true, 2.5, -0, 1e30, torch.asFloat(2)].map((other) => bytes.mul(other).dtype.replace(/\d+/, "")), ["uint", "uint", "uint", "float", "float", "float", "float"]);
+  equal(
+    [2, 2n, true, 2.5, -0, 1e30, torch.asFloat(2)].map((other) => bytes.mul(other).dtype.replace(/\d+/, "")),
+    ["uint", "uint", "uint", "float", "float", "float", "float"],
+  );
   const wide = torch.tensor([0n], on);
-  for (const value of [-(2n ** 63n), -1n, 2n ** 32n, 2n ** 63n - 1n]) equal(await wide.add(value).toTypedArray(), BigInt64Array.of(value));
+  for (const value of [-(2n ** 63n), -1n, 2n ** 32n, 2n ** 63n - 1n])
+    equal(await wide.add(value).toTypedArray(), BigInt64Array.of(value));
 });
 
 test("only in-place ops return the same handle", (on) => {
@@ -88,7 +112,13 @@ test("several results are an array with named fields", async (on) => {
   const result = torch.tensor([[1, 5, 2]], on).max(1);
   ok(Array.isArray(result) && result.values === result[0] && result.indices === result[1]);
   await holds(result.indices, [1]);
-  equal(torch.arange(5, on).split(2).map((part) => part.shape), [[2], [2], [1]]);
+  equal(
+    torch
+      .arange(5, on)
+      .split(2)
+      .map((part) => part.shape),
+    [[2], [2], [1]],
+  );
 });
 
 test("get and set take Python's indices", async (on) => {
@@ -102,7 +132,11 @@ test("get and set take Python's indices", async (on) => {
   x.set([0, "::2"], -1);
   x.set(x.gt(9), 0);
   x.set([1], torch.tensor([7n], on));
-  await holds(x, [[-1, 1, -1, 3], [7, 7, 7, 7], [8, 9, 0, 0]]);
+  await holds(x, [
+    [-1, 1, -1, 3],
+    [7, 7, 7, 7],
+    [8, 9, 0, 0],
+  ]);
   await fails("index", /^get: .*3/, () => x.get(3));
   await fails("index", /^get: .*1\.5/, () => x.get(1.5));
   await fails("index", /^get: "1-2"/, () => x.get("1-2"));
@@ -134,25 +168,33 @@ test("cpu() detaches, and outlives the scope that asked for it", async (on) => {
   equal(String(copy), "tensor([1.])");
 });
 
-test("only promises lead back from the GPU", async (on) => {
-  const x = torch.ones([2], on);
-  await fails("device", /await tolist\(\)/, () => x.tolistSync());
-  await fails("device", /cpu\(\)/, () => x.to("cpu"));
-  await fails("device", /Async/, () => x.get(x.gt(0)));
-  await fails("device", /^add: .*(cpu.*gpu|gpu.*cpu)/i, () => x.add(torch.ones([2])));
-  await fails("unsupported", /float64/, () => torch.tensor(Float64Array.of(1), on));
-  ok(/\[2\]/.test(String(x)) && /float32/.test(String(x)) && /gpu/.test(String(x)), String(x));
-}, { only: "gpu" });
+test(
+  "only promises lead back from the GPU",
+  async (on) => {
+    const x = torch.ones([2], on);
+    await fails("device", /await tolist\(\)/, () => x.tolistSync());
+    await fails("device", /cpu\(\)/, () => x.to("cpu"));
+    await fails("device", /Async/, () => x.get(x.gt(0)));
+    await fails("device", /^add: .*(cpu.*gpu|gpu.*cpu)/i, () => x.add(torch.ones([2])));
+    await fails("unsupported", /float64/, () => torch.tensor(Float64Array.of(1), on));
+    ok(/\[2\]/.test(String(x)) && /float32/.test(String(x)) && /gpu/.test(String(x)), String(x));
+  },
+  { only: "gpu" },
+);
 
-test("the GPU counts its work, and has the limits that were asked for", async (on) => {
-  const before = torch.gpu.stats();
-  torch.ones([8], on).exp();
-  await torch.gpu.synchronize();
-  const after = torch.gpu.stats();
-  ok(after.dispatches > before.dispatches && after.submits > before.submits && after.pipelines > 0);
-  const { software, limits } = torch.gpu.info();
-  equal([torch.gpu.isAvailable(), limits.maxStorageBufferBindingSize], [!software, 128 << 20]);
-}, { only: "gpu" });
+test(
+  "the GPU counts its work, and has the limits that were asked for",
+  async (on) => {
+    const before = torch.gpu.stats();
+    torch.ones([8], on).exp();
+    await torch.gpu.synchronize();
+    const after = torch.gpu.stats();
+    ok(after.dispatches > before.dispatches && after.submits > before.submits && after.pipelines > 0);
+    const { software, limits } = torch.gpu.info();
+    equal([torch.gpu.isAvailable(), limits.maxStorageBufferBindingSize], [!software, 128 << 20]);
+  },
+  { only: "gpu" },
+);
 
 test("a seed gives the same numbers, on any device", async (on) => {
   torch.manualSeed(7);
