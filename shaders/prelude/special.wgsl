@@ -102,7 +102,7 @@ fn f32_digamma(x: f32) -> f32 {
 
 fn f32_trigamma(x: f32) -> f32 {
     if !f32_is_finite(x) { return select(f32_nan(), 0.0, f32_gt(x, 0.0)); }
-    if !exceeds(x, NEGLIGIBLE) { return f32_quotient(1.0, x * x); }
+    if !exceeds(x, NEGLIGIBLE) { return whole_power(f32_quotient(1.0, x), 2u); }
     if is_gamma_pole(x) { return f32_infinity(); }
     let climb = climb_from(reflected(x));
     let r = f32_quotient(1.0, climb.top);
@@ -114,7 +114,7 @@ fn f32_trigamma(x: f32) -> f32 {
 fn f32_tetragamma(x: f32) -> f32 {
     if is_gamma_pole(x) { return f32_signed_infinity(true); }
     if !f32_is_finite(x) { return select(0.0, x, f32_is_nan(x)); }
-    if !exceeds(x, NEGLIGIBLE) { return f32_quotient(-2.0, x * x * x); }
+    if !exceeds(x, NEGLIGIBLE) { return -2.0 * whole_power(f32_quotient(1.0, x), 3u); }
     let climb = climb_from(reflected(x));
     let r = f32_quotient(1.0, climb.top);
     let series = r * r * (1.0 + r * (1.0 + r * (0.5 + r * r * (-1.0 / 6.0 + r * r * (1.0 / 6.0)))));

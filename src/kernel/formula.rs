@@ -8,7 +8,8 @@ use crate::cpu;
 /// auto-vectorised loop, and the GPU splices its text into a shader:
 ///
 /// - **Either:** operand names; calls of the vocabulary in `cpu::math` and `shaders/`; `!`, `&&` and `||` on truth
-///   values; `{ let a = …; let b = …; result }` at the top level. `choose(condition, a, b)` picks a value, and
+///   values, with brackets where the last two meet;
+///   `{ let a = …; let b = …; result }` at the top level. `choose(condition, a, b)` picks a value, and
 ///   `truth(condition)` is 1 or 0.
 /// - **Floats** also have literals with a point, `+ - * /` and `< <= > >= == !=`. A GPU may assume that there is no NaN,
 ///   so where NaN matters use `is_nan`, or the comparisons `lt`, `le`, `gt`, `ge`, `eq` and `ne`.

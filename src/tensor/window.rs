@@ -36,7 +36,6 @@ impl Window {
     }
 
     /// Like [`Window::empty`], on a storage just large enough for `layout`.
-    #[allow(clippy::arc_with_non_send_sync, reason = "only in wasm, where GPU buffers stay on one thread")]
     pub fn allocate(layout: Layout, dtype: DType, device: Device) -> Result<Self> {
         ensure!(
             dtype != DType::Float64 || device == Device::Cpu,
