@@ -10,12 +10,9 @@ import { putKeywords, putValue, rewind, top } from "./scratch.js";
 import { Tensor } from "./tensor.js";
 import { asFloat } from "./types.js";
 
-/** What `core.call` returns instead of a slot. Keep in step with `src/wasm/call.rs`. */
-const enum Outcome {
-  InPlace = 0,
-  List = -1,
-  Failed = -2,
-}
+// What `core.call` returns instead of a slot. Keep in step with `src/wasm/call.rs`.
+const LIST = -1;
+const FAILED = -2;
 
 /** How the error of `values_now` in `src/tensor/host.rs` ends. */
 const CANNOT_WAIT = "a browser cannot wait for them";
@@ -27,14 +24,14 @@ type Result = Tensor | Tensor[];
 export function call(entry: number, args: Arguments, receiver?: Handle): Result {
   const outcome = cross(core.call, entry, args, receiver);
   if (outcome > 0) return wrap(outcome);
-  if (outcome === (Outcome.List as number)) return Array.from(core.takeList(), wrap);
+  if (outcome === LIST) return Array.from(core.takeList(), wrap);
   throw explain(core.takeError(), entry, args);
 }
 
 /** Calls an entry that writes to its first argument, and returns that very handle. */
 export function callInPlace(entry: number, args: Arguments, receiver?: Handle): unknown {
-  const outcome: Outcome = cross(core.call, entry, args, receiver);
-  if (outcome === Outcome.Failed) throw explain(core.takeError(), entry, args);
+  const outcome = cross(core.call, entry, args, receiver);
+  if (outcome === FAILED) throw explain(core.takeError(), entry, args);
   return receiver ?? (isPlainObject(args[0]) ? args[0].input : args[0]);
 }
 

@@ -47,8 +47,9 @@ export abstract class Handle {
     const slot = this.#slot;
     if (slot === 0) return;
     this.#slot = 0;
-    if (this.#isWatched) collector.unregister(this);
-    core.release(slot);
+    // A registration that can be withdrawn costs twice as much, so the collector still frees the emptied slot.
+    if (this.#isWatched) core.vacate(slot);
+    else core.release(slot);
   }
 
   /** Makes `using` call {@link dispose}. */
@@ -70,7 +71,7 @@ export abstract class Handle {
   static watch(handle: Handle): void {
     if (handle.#isWatched || handle.#slot === 0) return;
     handle.#isWatched = true;
-    collector.register(handle, handle.#slot, handle);
+    collector.register(handle, handle.#slot);
   }
 }
 

@@ -12,19 +12,19 @@ import type { Int } from "./types.js";
 export type Index = Int | string | Slice | null | Tensor | boolean | IndexArray;
 type IndexArray = readonly (Int | boolean | IndexArray)[];
 
+type Bound = Int | null;
+
 /** What {@link slice} makes. */
 export class Slice {
   constructor(
-    readonly start: Int | null,
-    readonly stop: Int | null,
-    readonly step: Int | null,
+    readonly start: Bound,
+    readonly stop: Bound,
+    readonly step: Bound,
   ) {}
 }
 
 /** Python's `slice`, for computed bounds: `x.get(slice(i, i + 4))`. With one argument, that is the stop. */
-export function slice(stop: Int | null): Slice;
-export function slice(start: Int | null, stop: Int | null, step?: Int | null): Slice;
-export function slice(...bounds: unknown[]): Slice {
+export function slice(...bounds: [stop: Bound] | [start: Bound, stop: Bound, step?: Bound]): Slice {
   const [start, stop, step] = bounds.length === 1 ? [null, ...bounds] : bounds;
   const checked = (name: string, bound: unknown = null) => {
     if (bound === null || typeof bound === "bigint") return bound;

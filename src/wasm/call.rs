@@ -17,7 +17,7 @@ use crate::{
     table::{self, Args, Op, Value},
 };
 
-// What `call` returns instead of a slot. Keep in step with `Outcome` in `pkg/src/call.ts`.
+// What `call` returns instead of a slot. Keep in step with `pkg/src/call.ts`.
 const IN_PLACE: i32 = 0;
 const LIST: i32 = -1;
 const FAILED: i32 = -2;

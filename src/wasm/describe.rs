@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::entries::{ENTRIES, Entry, camel_case};
 use crate::{
-    DType, Device, Scalar,
+    DType, Device, Scalar, ops,
     table::{Body, Kind, Literal, Op, Param, Returns},
 };
 
@@ -32,7 +32,7 @@ fn entry(entry: &Entry) -> Json {
 
 fn row(op: &Op) -> Json {
     json!({
-        "docs": op.about.docs.trim(),
+        "docs": respelt(op.about.docs.trim()),
         "rust_name": op.about.rust_name,
         "family": op.about.module.split("::").nth(2),
         "params": Json::from_iter(op.params.iter().map(param)),
@@ -46,6 +46,21 @@ fn row(op: &Op) -> Json {
         "node": op.derivative.map(|derivative| derivative.name),
         "autocast": op.autocast.map(|rule| format!("{rule:?}")),
     })
+}
+
+/// Docs with the names of ops and parameters as JavaScript spells them.
+fn respelt(docs: &str) -> String {
+    let is_name =
+        |word: &str| ops::table().any(|op| op.name == word || op.params.iter().any(|param| param.name == word));
+    let respell = |piece: &str| {
+        let word = piece.trim_end_matches(ends_a_word);
+        if word.contains('_') && is_name(word) { camel_case(word) + &piece[word.len()..] } else { piece.into() }
+    };
+    docs.split_inclusive(ends_a_word).map(respell).collect()
+}
+
+fn ends_a_word(letter: char) -> bool {
+    !letter.is_alphanumeric() && letter != '_'
 }
 
 fn param(&Param { name, kind, default }: &Param) -> Json {

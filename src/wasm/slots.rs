@@ -64,6 +64,12 @@ pub fn release(slot: u32) {
     });
 }
 
+/// Drops what a slot holds, but leaves the slot taken until it is released.
+#[wasm_bindgen]
+pub fn vacate(slot: u32) {
+    let _object = SLOTS.with_borrow_mut(|slots| mem::replace(&mut slots.objects[slot as usize], Object::Free(0)));
+}
+
 /// Another slot for the tensor in `slot`, if there is one.
 #[wasm_bindgen]
 pub fn duplicate(slot: u32) -> u32 {
@@ -75,7 +81,7 @@ pub(super) fn take_optional(slot: Slot) -> Option<Tensor> {
     optional_tensor(slot).inspect(|_| release(slot))
 }
 
-/// How many handles are alive.
+/// How many slots are taken.
 pub(super) fn count() -> u32 {
     SLOTS.with_borrow(|slots| slots.taken)
 }

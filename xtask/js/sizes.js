@@ -1,7 +1,7 @@
-// Prints what a browser downloads of the built package, and fails if that is over budget.
+// Prints what a browser downloads of the built package. With `--check`, fails if that is over budget.
 
 import { readdirSync, readFileSync } from "node:fs";
-import { brotliCompressSync } from "node:zlib";
+import { brotliCompressSync, gzipSync } from "node:zlib";
 
 const BUDGET_KB = 600;
 
@@ -15,13 +15,12 @@ function measure(ending) {
   const bytes = Buffer.concat(
     files.filter((file) => file.endsWith(ending)).map((file) => readFileSync(`pkg/dist/${file}`)),
   );
-  const compressed = brotliCompressSync(bytes).length / 1000;
-  console.log(
-    `${ending.padEnd(22)}${(bytes.length / 1000).toFixed().padStart(6)} kB, ${compressed.toFixed()} kB of brotli`,
-  );
-  return compressed;
+  const kB = (/** @type {Buffer} */ data) => Math.round(data.length / 1000);
+  const brotli = kB(brotliCompressSync(bytes));
+  console.log(`${ending.padEnd(22)}${kB(bytes)} kB, ${kB(gzipSync(bytes))} kB of gzip, ${brotli} kB of brotli`);
+  return brotli;
 }
 
 const download = measure(".js") + Math.max(measure("cresset.wasm"), measure("cresset-relaxed.wasm"));
-console.log(`The download, with one wasm file, is ${download.toFixed()} kB of the ${BUDGET_KB} kB allowed.`);
-if (download > BUDGET_KB) process.exitCode = 1;
+console.log(`The download, with one wasm file, is ${download} kB of the ${BUDGET_KB} kB allowed.`);
+if (process.argv.includes("--check") && download > BUDGET_KB) process.exitCode = 1;

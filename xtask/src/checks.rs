@@ -32,6 +32,8 @@ enum Check {
     Browser,
     /// The packed tarball works in an empty folder.
     Install,
+    /// What a page downloads is within its budget.
+    Size,
     /// The parts of `rust` and `browser` that need a GPU adapter, which may be a software one.
     Gpu,
 }
@@ -105,6 +107,11 @@ impl Checker<'_> {
                 self.node_test("browser")?.env("CHROMIUM", tools::chromium()?).env("CRESSET_DEVICES", devices).run()
             }
             Check::Install => self.node_test("install")?.run(),
+            Check::Size => {
+                ensure!(!self.options.quick, "a quick build is not what pages download; pass --skip size");
+                self.package()?;
+                command("node xtask/js/sizes.js --check").run()
+            }
             Check::Gpu => Ok(()),
         }
     }

@@ -7,7 +7,9 @@ mod shell;
 mod tools;
 mod wasm;
 
-use anyhow::Result;
+use std::{env, path::Path, process::ExitCode};
+
+use anyhow::{Context, Result};
 use clap::Parser;
 
 use shell::Run;
@@ -30,9 +32,15 @@ enum Task {
     },
 }
 
-fn main() -> Result<()> {
-    let task = Task::parse();
-    std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
+fn main() -> ExitCode {
+    let Err(error) = run(Task::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn run(task: Task) -> Result<()> {
+    let this_crate = env::var_os("CARGO_MANIFEST_DIR").context("run this as `cargo xtask`")?;
+    env::set_current_dir(Path::new(&this_crate).join(".."))?;
     match task {
         Task::Build(options) => build(options),
         Task::Test(options) => checks::run(&options),
