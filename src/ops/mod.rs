@@ -4,18 +4,24 @@ mod checks;
 mod copy;
 mod creation;
 mod indexing;
+mod linalg;
+mod normalization;
 mod pointwise;
 mod reduction;
 mod shape;
+mod spatial;
 mod view;
 
 rows_of! {
     copy,
     creation,
     indexing,
+    linalg,
+    normalization,
     pointwise,
     reduction,
     shape,
+    spatial,
     view,
 }
 

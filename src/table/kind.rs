@@ -15,7 +15,8 @@ pub(crate) struct Kind {
 
 impl Kind {
     pub const NONE: u16 = 1;
-    pub const BOOL: u16 = 1 << 1;
+    pub const FALSE: u16 = 1 << 1;
+    pub const TRUE: u16 = 1 << 15;
     pub const INT: u16 = 1 << 2;
     pub const FLOAT: u16 = 1 << 3;
     pub const INTS: u16 = 1 << 4;
@@ -25,6 +26,7 @@ impl Kind {
     pub const TENSORS: u16 = 1 << 8;
     pub const INDICES: u16 = 1 << 9;
     pub const GENERATOR: u16 = 1 << 10;
+    pub const BOOL: u16 = Self::FALSE | Self::TRUE;
     pub const NUMBER: u16 = Self::BOOL | Self::INT | Self::FLOAT;
 
     pub const fn of(accepts: u16) -> Self {
@@ -46,7 +48,8 @@ impl Kind {
     pub fn admits(self, value: &Value) -> bool {
         self.has(match value {
             Value::None => Self::NONE,
-            Value::Scalar(Scalar::Bool(_)) => Self::BOOL,
+            Value::Scalar(Scalar::Bool(false)) => Self::FALSE,
+            Value::Scalar(Scalar::Bool(true)) => Self::TRUE,
             Value::Scalar(Scalar::Int(_)) => Self::INT,
             Value::Scalar(Scalar::Float(_)) => Self::FLOAT,
             // An empty list does not say what it is a list of.
@@ -95,6 +98,17 @@ pub enum Indices {}
 
 /// A parameter that takes a tensor or a number.
 pub enum Operand {}
+
+/// A parameter such as `return_indices`, whose value decides the type of the result and so picks an overload.
+/// Rust has a method for each, and nothing to pass here.
+pub enum Flag<const VALUE: bool> {}
+
+impl<const VALUE: bool> ParamType for Flag<VALUE> {
+    const KIND: Kind = Kind::of(if VALUE { Kind::TRUE } else { Kind::FALSE });
+    type Seen<'a> = ();
+
+    fn see(_: &Value) {}
+}
 
 /// An [`Operand`] as a body sees it.
 #[derive(Clone, Copy)]

@@ -16,7 +16,7 @@ mod value;
 pub(crate) use bind::bind;
 pub(crate) use into_arg::Integer;
 pub use into_arg::IntoArg;
-pub use kind::{Floats, Indices, Ints, Operand, Tensors};
+pub use kind::{Flag, Floats, Indices, Ints, Operand, Tensors};
 pub(crate) use kind::{Kind, ParamType, Plain, TensorOrScalar, word_position};
 pub(crate) use row::*;
 pub(crate) use value::{Output, Returned, Value, mismatch};

@@ -67,7 +67,8 @@ fn param(&Param { name, kind, default }: &Param) -> Json {
     let (is_dtype, is_device) = (kind.words == DType::NAMES, kind.words == Device::NAMES);
     let accepts = [
         (kind.has(Kind::NONE), "None"),
-        (kind.has(Kind::BOOL), "Bool"),
+        (kind.has(Kind::FALSE), "False"),
+        (kind.has(Kind::TRUE), "True"),
         (kind.has(Kind::INT), "Int"),
         (kind.has(Kind::FLOAT), "Float"),
         (kind.has(Kind::INTS), "Ints"),

@@ -53,7 +53,8 @@ pub struct Param {
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 pub enum Accepts {
     None,
-    Bool,
+    False,
+    True,
     Int,
     Float,
     Ints,

@@ -61,13 +61,16 @@ fn mark(is_optional: bool) -> &'static str {
 /// The type of a parameter, in the names of `pkg/src/types.ts`.
 pub fn of(param: &Param) -> String {
     let takes = |accepts| param.takes(accepts);
+    let takes_bool = takes(Accepts::False) && takes(Accepts::True);
     let named = [
         (takes(Accepts::Tensor), "Tensor"),
         (takes(Accepts::Tensors), "readonly Tensor[]"),
-        (takes(Accepts::Float) && takes(Accepts::Bool), "Scalar"),
-        (takes(Accepts::Float) && !takes(Accepts::Bool), "Real"),
+        (takes(Accepts::Float) && takes_bool, "Scalar"),
+        (takes(Accepts::Float) && !takes_bool, "Real"),
         (takes(Accepts::Int) && !takes(Accepts::Float), "Int"),
-        (takes(Accepts::Bool) && !takes(Accepts::Float), "boolean"),
+        (takes_bool && !takes(Accepts::Float), "boolean"),
+        (takes(Accepts::False) && !takes_bool, "false"),
+        (takes(Accepts::True) && !takes_bool, "true"),
         (takes(Accepts::Floats), "readonly Real[]"),
         (takes(Accepts::Ints) && !takes(Accepts::Floats), "readonly Int[]"),
         (takes(Accepts::Text), "string"),

@@ -1,0 +1,6 @@
+//! Products of vectors, matrices and tensors.
+
+mod matmul;
+mod product;
+
+rows_of!(matmul, product);

@@ -1,0 +1,6 @@
+//! Ops that bring groups of elements to a mean of 0 and a variance of 1.
+
+mod layer;
+mod standardize;
+
+rows_of!(layer, standardize);

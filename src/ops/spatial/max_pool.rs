@@ -1,0 +1,72 @@
+//! The greatest value in each pool, and where it lies.
+
+use super::geometry::{lifted, sliding_pools, three};
+use crate::{
+    kernel::{Pooling, Slide},
+    ops::prelude::*,
+    table::Flag,
+};
+
+macro_rules! max_pools {
+    ($($axes:literal: $name:literal $plain:ident $with_indices:ident)+) => { ops! {
+        /// Each pool's maximum and its index within the plane. `size` is that of the result's axes.
+        pub(crate) fn max_pool(input: Tensor, pooling: Pooling, size: Ints) -> (output, indices)
+        compute { max_pool(input, pooling, &to_shape(size)?) }
+        backward MaxPool2DWithIndicesBackward0 { input: |grad, indices| unpool(&grad, &indices, input, size.len()) }
+
+        $(
+            /// The greatest value in each sliding window. NaN wins. The stride is the kernel's size unless it is given.
+            [at(Op::FUNCTIONAL)]
+            pub fn $plain(
+                input: Tensor, kernel_size: Ints;
+                stride: Option<Ints>, padding: Ints = 0, dilation: Ints = 1, ceil_mode: bool = false,
+                return_indices: Flag<false> = false
+            ) -> Tensor
+            compute {
+                let () = return_indices;
+                Ok(sliding(input, $axes, [kernel_size, stride.unwrap_or_default(), padding, dilation], ceil_mode)?.0)
+            }
+
+            /// The greatest value in each sliding window, and its index within the flattened axes.
+            [named($name), at(Op::FUNCTIONAL)]
+            pub fn $with_indices(
+                input: Tensor, kernel_size: Ints;
+                stride: Option<Ints>, padding: Ints = 0, dilation: Ints = 1, ceil_mode: bool = false,
+                return_indices: Flag<true> = true
+            ) -> (output, indices)
+            compute {
+                let () = return_indices;
+                sliding(input, $axes, [kernel_size, stride.unwrap_or_default(), padding, dilation], ceil_mode)
+            }
+        )+
+    }};
+}
+
+max_pools! {
+    1: "max_pool1d" max_pool1d max_pool1d_with_indices
+    2: "max_pool2d" max_pool2d max_pool2d_with_indices
+    3: "max_pool3d" max_pool3d max_pool3d_with_indices
+}
+
+fn sliding(input: &Tensor, axes: usize, kernel: [&[i64]; 4], ceil_mode: bool) -> Result<(Tensor, Tensor)> {
+    let (slides, size) = sliding_pools(input, axes, kernel, ceil_mode)?;
+    input.max_pool(Pooling::Sliding(three(&slides, Slide::UNIT)), size)
+}
+
+fn max_pool(input: &Tensor, pooling: Pooling, size: &[usize]) -> Result<(Window, Window)> {
+    let (input, axes) = (input.window(), size.len());
+    ensure!(input.dtype != DType::Bool, DType, "it is not defined for bool");
+    let shape = [&input.shape()[..input.layout.rank() - axes], size].concat();
+    let out = Window::empty(&shape, input.dtype, input.device())?;
+    let indices = Window::empty(&shape, DType::Int64, input.device())?;
+    let lift = |window| lifted(window, 1, axes);
+    out.backend()?.max_pool(&pooling, &lift(&input)?, &lift(&out)?, &lift(&indices)?)?;
+    Ok((out, indices))
+}
+
+/// Zeros like `input`, with each pool's gradient added where its maximum was.
+fn unpool(grad: &Tensor, indices: &Tensor, input: &Meta, axes: usize) -> Result<Tensor> {
+    let planes = |tensor: &Tensor| tensor.flatten_with(FlattenOptions::new().start_dim(tensor.dim() - axes));
+    let zeros = input.zeros()?;
+    planes(&zeros)?.scatter_add_(-1, planes(indices)?, planes(grad)?).map(|_| zeros)
+}
