@@ -78,6 +78,11 @@ impl Error {
         self.0.kind
     }
 
+    /// What went wrong, without the op's name.
+    pub(crate) fn message(&self) -> &str {
+        &self.0.message
+    }
+
     /// Blames `op`. Applied on the way out, so the name that stays is the one the user called.
     #[cold]
     pub(crate) fn in_op(mut self, op: &'static str) -> Self {

@@ -18,6 +18,7 @@ mod dispatch;
 pub mod autograd;
 #[cfg(feature = "gpu")]
 pub mod gpu;
+pub mod io;
 mod mode;
 mod ops;
 mod print;

@@ -96,6 +96,12 @@ impl Layout {
         if self.shape.contains(&0) { 0 } else { 1 + self.dims().map(|(size, step)| (size - 1) * step).sum::<usize>() }
     }
 
+    /// Whether every element lies among a storage's first `count`. The strides and offset may be any numbers.
+    pub fn fits_in(&self, count: usize) -> bool {
+        let reach = |last: usize, (size, stride): (usize, usize)| last.checked_add((size - 1).checked_mul(stride)?);
+        self.shape.contains(&0) || self.dims().try_fold(self.offset, reach).is_some_and(|last| last < count)
+    }
+
     /// Whether the elements lie in row-major order without gaps. Strides of size-1 dimensions do not count.
     pub fn is_contiguous(&self) -> bool {
         let mut expected = 1;

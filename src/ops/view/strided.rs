@@ -9,10 +9,8 @@ ops! {
         let window = input.window();
         let layout = layout_of(size, stride, storage_offset, &window.layout)?;
         let available = window.storage.bytes / window.dtype.itemsize();
-        let reach = |end: usize, (size, stride): (usize, usize)| end.checked_add((size - 1).checked_mul(stride)?);
-        let fits = layout.numel() == 0 || layout.dims().try_fold(layout.offset, reach).is_some_and(|last| last < available);
         ensure!(
-            fits,
+            layout.fits_in(available),
             Index,
             "size {size:?}, strides {stride:?} and offset {} reach past a storage of {available} elements",
             layout.offset

@@ -1,0 +1,209 @@
+//! The stack machine that a pickle is a program for, in protocols 2 to 5.
+
+use std::collections::BTreeMap;
+
+use crate::Result;
+
+/// The most objects in a pickle, and the most values that they may expand to where they are shared.
+pub(super) const MAX_OBJECTS: usize = 5_000_000;
+
+/// The position of an [`Object`] in its [`Pickle`]. Objects refer to each other by it, so they can be shared.
+pub(super) type Id = usize;
+
+pub(super) enum Object<'a> {
+    None,
+    Bool(bool),
+    Int(i64),
+    /// An integer of more than 64 bits.
+    Huge,
+    Float(f64),
+    /// UTF-8, but for Python 2's strings and lone surrogates.
+    Text(&'a [u8]),
+    Bytes(&'a [u8]),
+    /// A list, a tuple or a set.
+    List(Vec<Id>),
+    /// Keys and values in turn.
+    Dict(Vec<Id>),
+    /// A class or a function, by module and name.
+    Global(&'a [u8], &'a [u8]),
+    /// What a call would give, with the items and the state that were then given to that.
+    Call {
+        callee: Id,
+        args: Id,
+        items: Vec<Id>,
+        state: Option<Id>,
+    },
+    /// Something that is stored outside the pickle.
+    Persistent(Id),
+}
+
+pub(crate) struct Pickle<'a> {
+    pub(super) objects: Vec<Object<'a>>,
+    pub(super) root: Id,
+}
+
+struct Machine<'a, 'b> {
+    input: &'b mut &'a [u8],
+    objects: Vec<Object<'a>>,
+    stack: Vec<Id>,
+    marks: Vec<usize>,
+    memo: BTreeMap<u64, Id>,
+}
+
+impl<'a> Pickle<'a> {
+    /// Reads one pickle off the front of `input`.
+    pub fn parse(input: &mut &'a [u8]) -> Result<Self> {
+        let mut machine =
+            Machine { input, objects: Vec::new(), stack: Vec::new(), marks: Vec::new(), memo: BTreeMap::new() };
+        loop {
+            let held = machine.objects.len().max(machine.stack.len()).max(machine.marks.len()).max(machine.memo.len());
+            ensure!(held < MAX_OBJECTS, Format, "its pickle has more than {MAX_OBJECTS} objects, which is the limit");
+            match machine.take(1)?[0] {
+                b'.' => return Ok(Self { root: machine.pop()?, objects: machine.objects }),
+                opcode => machine.step(opcode)?,
+            }
+        }
+    }
+}
+
+impl<'a> Machine<'a, '_> {
+    fn step(&mut self, opcode: u8) -> Result<()> {
+        let object = match opcode {
+            b'N' => Object::None,
+            0x88 | 0x89 => Object::Bool(opcode == 0x88),
+            b'K' => Object::Int(self.unsigned(1)? as i64),
+            b'M' => Object::Int(self.unsigned(2)? as i64),
+            b'J' => signed(self.take(4)?),
+            0x8a => signed(self.counted(1)?),
+            0x8b => signed(self.counted(4)?),
+            b'G' => Object::Float(f64::from_bits(self.unsigned(8)?.swap_bytes())),
+            0x8c | b'U' => Object::Text(self.counted(1)?),
+            b'X' | b'T' => Object::Text(self.counted(4)?),
+            0x8d => Object::Text(self.counted(8)?),
+            b'C' => Object::Bytes(self.counted(1)?),
+            b'B' => Object::Bytes(self.counted(4)?),
+            0x8e | 0x96 => Object::Bytes(self.counted(8)?),
+            b')' | b']' | 0x8f => Object::List(Vec::new()),
+            0x85..=0x87 => Object::List(self.pop_last(usize::from(opcode - 0x84))?),
+            b't' | b'l' | 0x91 => Object::List(self.pop_to_mark()?),
+            b'}' => Object::Dict(Vec::new()),
+            b'd' => Object::Dict(self.pop_to_mark()?),
+            b'c' => Object::Global(self.line()?, self.line()?),
+            0x93 => match self.pop_last(2)?.iter().map(|&id| &self.objects[id]).collect::<Vec<_>>()[..] {
+                [&Object::Text(module), &Object::Text(name)] => Object::Global(module, name),
+                _ => return Err(damaged()),
+            },
+            // REDUCE, NEWOBJ, and NEWOBJ_EX, whose keywords no known class takes.
+            b'R' | 0x81 | 0x92 => {
+                let parts = self.pop_last(if opcode == 0x92 { 3 } else { 2 })?;
+                Object::Call { callee: parts[0], args: parts[1], items: Vec::new(), state: None }
+            }
+            b'Q' => Object::Persistent(self.pop()?),
+            _ => return self.rearrange(opcode),
+        };
+        self.stack.push(self.objects.len());
+        self.objects.push(object);
+        Ok(())
+    }
+
+    /// The opcodes that make no object.
+    fn rearrange(&mut self, opcode: u8) -> Result<()> {
+        match opcode {
+            // The protocol's number, and the length of a frame.
+            0x80 => drop(self.take(1)?),
+            0x95 => drop(self.take(8)?),
+            b'(' => self.marks.push(self.stack.len()),
+            b'0' => drop(self.pop()?),
+            b'1' => drop(self.pop_to_mark()?),
+            b'2' => self.stack.push(self.top()?),
+            b'q' | b'r' | 0x94 => {
+                let key = if opcode == 0x94 {
+                    self.memo.len() as u64
+                } else {
+                    self.unsigned(if opcode == b'q' { 1 } else { 4 })?
+                };
+                self.memo.insert(key, self.top()?);
+            }
+            b'h' | b'j' => {
+                let key = self.unsigned(if opcode == b'h' { 1 } else { 4 })?;
+                self.stack.push(*self.memo.get(&key).ok_or_else(damaged)?);
+            }
+            b'a' | b's' | b'e' | b'u' | 0x90 => {
+                let added = match opcode {
+                    b'a' => self.pop_last(1)?,
+                    b's' => self.pop_last(2)?,
+                    _ => self.pop_to_mark()?,
+                };
+                let top = self.top()?;
+                let (Object::List(items) | Object::Dict(items) | Object::Call { items, .. }) = &mut self.objects[top]
+                else {
+                    return Err(damaged());
+                };
+                ensure!(
+                    items.len() + added.len() <= MAX_OBJECTS,
+                    Format,
+                    "a list in its pickle has more than {MAX_OBJECTS} items"
+                );
+                items.extend(added);
+            }
+            b'b' => {
+                let (given, top) = (self.pop()?, self.top()?);
+                let Object::Call { state, .. } = &mut self.objects[top] else { return Err(damaged()) };
+                *state = Some(given);
+            }
+            _ => bail!(Format, "its pickle has the opcode {opcode:#04x}, which torch.save does not write"),
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, count: u64) -> Result<&'a [u8]> {
+        let taken = usize::try_from(count).ok().and_then(|count| self.input.split_off(..count));
+        taken.ok_or_else(|| error!(Format, "its pickle is cut short"))
+    }
+
+    fn unsigned(&mut self, width: u64) -> Result<u64> {
+        Ok(self.take(width)?.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)))
+    }
+
+    /// Bytes that follow their count.
+    fn counted(&mut self, width: u64) -> Result<&'a [u8]> {
+        let count = self.unsigned(width)?;
+        self.take(count)
+    }
+
+    fn line(&mut self) -> Result<&'a [u8]> {
+        let length = self.input.iter().position(|&byte| byte == b'\n').unwrap_or(self.input.len());
+        Ok(&self.take(length as u64 + 1)?[..length])
+    }
+
+    fn top(&self) -> Result<Id> {
+        self.stack.last().copied().ok_or_else(damaged)
+    }
+
+    fn pop(&mut self) -> Result<Id> {
+        self.stack.pop().ok_or_else(damaged)
+    }
+
+    fn pop_last(&mut self, count: usize) -> Result<Vec<Id>> {
+        Ok(self.stack.split_off(self.stack.len().checked_sub(count).ok_or_else(damaged)?))
+    }
+
+    fn pop_to_mark(&mut self) -> Result<Vec<Id>> {
+        let mark = self.marks.pop().filter(|&mark| mark <= self.stack.len()).ok_or_else(damaged)?;
+        Ok(self.stack.split_off(mark))
+    }
+}
+
+/// A little-endian integer in two's complement.
+fn signed(bytes: &[u8]) -> Object<'static> {
+    let sign = -i64::from(bytes.last().is_some_and(|&top| top >= 0x80));
+    if bytes.len() > 8 {
+        Object::Huge
+    } else {
+        Object::Int(bytes.iter().rev().fold(sign, |value, &byte| value << 8 | i64::from(byte)))
+    }
+}
+
+pub(super) fn damaged() -> crate::Error {
+    error!(Format, "its pickle is damaged")
+}

@@ -1,0 +1,91 @@
+//! Nested data in a safetensors file: the tensors go under their dotted paths, and the rest in the metadata.
+//!
+//! The metadata's `cresset` entry is the JSON `{"version": 1, "value": …}`. In it null, booleans, integers, strings and
+//! lists stand as they are, and the rest as `{"float": "1.5"}`, `{"tensor": name}`, `{"bytes": [0, 255]}` and `{"dict": {…}}`.
+
+use serde_json::{Map, Value as Json, json};
+
+use super::{Data, Dict, data::MAX_DEPTH};
+use crate::{Result, Tensor};
+
+pub(super) const KEY: &str = "cresset";
+/// No tensor can have this name.
+pub(super) const RESERVED_NAME: &str = "__metadata__";
+const VERSION: u64 = 1;
+
+pub(super) fn flatten(data: &Data) -> Result<(Dict<Tensor>, String)> {
+    let mut tensors = Dict::new();
+    let value = describe(data, &mut Vec::new(), &mut tensors)?;
+    Ok((tensors, json!({ "version": VERSION, "value": value }).to_string()))
+}
+
+fn describe(data: &Data, path: &mut Vec<String>, tensors: &mut Dict<Tensor>) -> Result<Json> {
+    ensure!(path.len() <= MAX_DEPTH, Value, "the data is nested more than {MAX_DEPTH} deep");
+    let mut inner = |key: String, item: &Data| {
+        path.push(key);
+        let json = describe(item, path, tensors);
+        path.pop();
+        json
+    };
+    Ok(match data {
+        Data::Null => Json::Null,
+        Data::Bool(flag) => json!(flag),
+        Data::Int(int) => json!(int),
+        // As text, since JSON has no NaN or infinity, and its parser may be off in the last bit.
+        Data::Float(float) => json!({ "float": format!("{float:?}") }),
+        Data::Text(text) => json!(text),
+        Data::List(items) => {
+            items.iter().enumerate().map(|(at, item)| inner(at.to_string(), item)).collect::<Result<_>>()?
+        }
+        Data::Dict(dict) => {
+            let entries = dict.iter().map(|(key, item)| Ok((key.to_owned(), inner(key.to_owned(), item)?)));
+            json!({ "dict": entries.collect::<Result<Map<_, _>>>()? })
+        }
+        Data::Tensor(tensor) => json!({ "tensor": enter(tensor.clone(), path, tensors) }),
+        Data::Bytes(bytes) => json!({ "bytes": bytes }),
+    })
+}
+
+/// Gives `tensor` a name that no other has.
+fn enter(tensor: Tensor, path: &[String], tensors: &mut Dict<Tensor>) -> String {
+    let mut name = if path.is_empty() { "value".to_owned() } else { path.join(".") };
+    while name == RESERVED_NAME || tensors.get(&name).is_some() {
+        name.push('_');
+    }
+    tensors.insert(&name, tensor);
+    name
+}
+
+pub(super) fn rebuild(structure: &str, tensors: &Dict<Tensor>) -> Result<Data> {
+    let json: Json =
+        serde_json::from_str(structure).map_err(|error| error!(Format, "its metadata is damaged: {error}"))?;
+    let version = &json["version"];
+    ensure!(
+        *version == VERSION,
+        Format,
+        "its layout has version {version}, and this release reads {VERSION}; upgrade cresset"
+    );
+    let value = json.get("value").and_then(|value| revive(value, tensors));
+    value.ok_or_else(|| error!(Format, "its metadata does not describe its tensors"))
+}
+
+fn revive(json: &Json, tensors: &Dict<Tensor>) -> Option<Data> {
+    Some(match json {
+        Json::Null => Data::Null,
+        Json::Bool(flag) => Data::Bool(*flag),
+        Json::Number(int) => Data::Int(int.as_i64()?),
+        Json::String(text) => Data::Text(text.clone()),
+        Json::Array(items) => Data::List(items.iter().map(|item| revive(item, tensors)).collect::<Option<_>>()?),
+        Json::Object(tagged) => match tagged.iter().next().map(|(tag, value)| (&**tag, value))? {
+            ("float", Json::String(digits)) => Data::Float(digits.parse().ok()?),
+            ("tensor", Json::String(name)) => Data::Tensor(tensors.get(name)?.clone()),
+            ("bytes", Json::Array(bytes)) => {
+                Data::Bytes(bytes.iter().map(|byte| byte.as_u64()?.try_into().ok()).collect::<Option<_>>()?)
+            }
+            ("dict", Json::Object(entries)) => {
+                entries.iter().map(|(key, item)| Some((key, revive(item, tensors)?))).collect::<Option<_>>()?
+            }
+            _ => return None,
+        },
+    })
+}
