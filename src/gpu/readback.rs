@@ -141,5 +141,10 @@ fn check_fault(context: &Context, record: &[u8]) -> Result<()> {
     let Ok([1, op, low, high, size]) = bytemuck::try_pod_read_unaligned::<[u32; 5]>(record) else { return Ok(()) };
     let index = i64::from(high) << 32 | i64::from(low);
     let op = context.queue.lock().ops[op as usize];
+    ensure!(
+        index != crate::kernel::FAILED_CHECK,
+        Index,
+        "a mask or a list of counts does not fit the other arguments, as the GPU found when it ran {op}"
+    );
     bail!(Index, "index {index} is out of range for a dimension of size {size}, as the GPU found when it ran {op}")
 }

@@ -55,6 +55,9 @@ pub(crate) enum Negatives {
     Refuse,
 }
 
+/// The index by which an op makes a gather fail, when it finds on the device that its arguments do not fit together.
+pub(crate) const FAILED_CHECK: i64 = i64::MIN + 1;
+
 /// What [`Backend::random`] draws.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Distribution {

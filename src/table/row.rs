@@ -95,9 +95,9 @@ impl Op {
     /// `torch.linalg.name(…)`.
     pub const LINALG: u8 = 1 << 4;
 
-    /// Whether the only form is the in-place one, as for `copy_`.
+    /// Whether the only form is the in-place one, as for `copy_` and `set`.
     pub fn always_in_place(&self) -> bool {
-        self.name.ends_with('_')
+        self.name.ends_with('_') || self.in_place_name == Some(self.name)
     }
 }
 

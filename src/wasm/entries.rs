@@ -24,9 +24,10 @@ pub(super) static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         for op in ops::table().filter(|op| op.places & place != 0) {
             let in_place_form = op.in_place_name.filter(|_| place == Op::METHOD && !op.always_in_place());
             for name in [op.name].into_iter().chain(in_place_form) {
+                let in_place = op.always_in_place() || name != op.name;
                 match entries[first..].iter_mut().find(|entry: &&mut Entry| entry.name == name) {
                     Some(entry) => entry.overloads.push(op),
-                    None => entries.push(Entry { name, place, in_place: name.ends_with('_'), overloads: vec![op] }),
+                    None => entries.push(Entry { name, place, in_place, overloads: vec![op] }),
                 }
             }
         }

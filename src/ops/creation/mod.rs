@@ -2,5 +2,6 @@
 
 mod filled;
 mod range;
+mod special;
 
-rows_of!(filled, range);
+rows_of!(filled, range, special);

@@ -1,7 +1,7 @@
 //! Evenly spaced numbers.
 
 use super::filled::leaf;
-use crate::ops::prelude::*;
+use crate::ops::{indexing::counting, prelude::*};
 
 ops! {
     /// The numbers from 0 up to, but without, `end`: `int64` for an integer.
@@ -28,9 +28,7 @@ fn range(start: Scalar, end: Scalar, step: Scalar, dtype: Option<DType>, device:
         }
         false => steps.ceil() as i64,
     };
-    let positions = Window::empty(&[to_size(count, "a length")?], DType::Int64, device)?;
-    positions.backend()?.iota(&positions)?;
-    let position = Tensor::from_window(positions);
+    let position = counting(to_size(count, "a length")?, device)?;
     if is_whole && (start.to_i64(), step.to_i64()) == (0, 1) {
         return position.to_dtype(dtype);
     }

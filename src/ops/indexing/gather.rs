@@ -1,15 +1,16 @@
 //! Reads and writes at the positions that a tensor of the same rank holds.
 
+use super::positions::{beside, check_index_dtype, counting, scatter_into, spliced};
 use crate::{
     kernel::{Fold, Negatives},
     ops::prelude::*,
 };
 
 ops! {
-    /// `out[i, j, k] = input[i, index[i, j, k], k]`, here for `dim` 1.
-    pub fn gather(input: Tensor, dim: i64, index: Tensor) -> Tensor
+    /// `out[i, j, k] = input[i, index[i, j, k], k]`, here for `dim` 1. Gradients are dense whatever `sparse_grad` is.
+    pub fn gather(input: Tensor, dim: i64, index: Tensor;; sparse_grad: bool = false) -> Tensor
     compute {
-        let (source, dim, positions) = indexed(input, dim, index)?;
+        let ((source, dim, positions), _) = (indexed(input, dim, index)?, sparse_grad);
         let out = Window::empty(&index.shape(), source.dtype, source.device())?;
         if index.numel() > 0 {
             out.backend()?.gather(&source, dim, &positions, Negatives::Refuse, &at_least_1d(out.clone()))?;
@@ -18,10 +19,37 @@ ops! {
     }
     backward GatherBackward0 { input: |grad, index| input.zeros()?.scatter_add_(dim, index, grad) }
 
+    /// `gather`, with `input` and `indices` broadcast together along the other dimensions, or without `dim`, flattened.
+    pub fn take_along_dim(input: Tensor, indices: Tensor; dim: Option<i64>) -> Tensor
+    compute {
+        let Some(dim) = dim else { return input.reshape(-1)?.gather(0, indices.reshape(-1)?) };
+        let (shape, wanted) = (input.shape(), indices.shape());
+        ensure!(shape.len() == wanted.len(), Shape, "indices of shape {wanted} must have the rank of {shape}");
+        let dim = existing_dim(dim, shape.len())?;
+        let common = Dims::broadcast(&spliced(&shape, dim, &[1]), &spliced(&wanted, dim, &[1]))?;
+        let from_start = counting(shape[dim], input.device())?.pick_slices(0, indices)?;
+        let index = from_start.expand(spliced(&common, dim, &[wanted[dim]]))?;
+        input.expand(spliced(&common, dim, &[shape[dim]]))?.gather(dim, index)
+    }
+
+    /// `input[i, index[i, j, k], k] = src[i, j, k]`, here for `dim` 1.
+    pub fn scatter, scatter_(input: Tensor, dim: i64, index: Tensor, src: Tensor) -> Tensor
+    write { scatter(None, input, dim, index, src) }
+    backward ScatterBackward0 {
+        input: |grad, index| grad.scatter_value(dim, index, 0),
+        src: |grad, index| padded_to(src, &grad.gather(dim, index)?),
+    }
+
+    /// `input[i, index[i, j, k], k] = value`, here for `dim` 1.
+    [named("scatter"), in_place_named("scatter_")]
+    pub fn scatter_value, scatter_value_(input: Tensor, dim: i64, index: Tensor, value: Scalar) -> Tensor
+    write { input.scatter_(dim, index, repeated(value, input, index)?).map(drop) }
+
     /// `input[i, index[i, j, k], k] += src[i, j, k]`, here for `dim` 1.
+    [autocast(Autocast::Widest)]
     pub fn scatter_add, scatter_add_(input: Tensor, dim: i64, index: Tensor, src: Tensor) -> Tensor
     write { scatter(Some(Fold::Sum), input, dim, index, src) }
-    backward ScatterAddBackward0 { input: |grad| grad, src: |grad, index| grad.gather(dim, index) }
+    backward ScatterAddBackward0 { input: |grad| grad, src: |grad, index| padded_to(src, &grad.gather(dim, index)?) }
 }
 
 fn at_least_1d(mut window: Window) -> Window {
@@ -31,13 +59,29 @@ fn at_least_1d(mut window: Window) -> Window {
     window
 }
 
+/// A source like `input` that has `value` for each element of `index`.
+pub(super) fn repeated(value: Scalar, input: &Tensor, index: &Tensor) -> Result<Tensor> {
+    input.new_full(Dims::default(), value)?.expand(index.shape())
+}
+
+/// The gradient of a source, given that of the corner of it that the index covers.
+pub(super) fn padded_to(src: &Meta, corner: &Tensor) -> Result<Tensor> {
+    if corner.numel() == src.layout().numel() {
+        return corner.reshape(src.shape());
+    }
+    let zeros = src.zeros()?;
+    if corner.numel() > 0 {
+        zeros.as_strided(at_least_1d(corner.window()).shape(), zeros.stride())?.copy_(corner)?;
+    }
+    Ok(zeros)
+}
+
 /// Checks `index` against `input`, and gives both as the kernels take them, with `dim` between.
 fn indexed(input: &Tensor, dim: i64, index: &Tensor) -> Result<(Window, usize, Window)> {
     let dim = wrap_dim(dim, input.dim())?;
-    let (values, positions) = (at_least_1d(input.window()), at_least_1d(index.to(input.device())?.window()));
+    let (values, positions) = (at_least_1d(input.window()), at_least_1d(beside(index, input)?.window()));
     if index.numel() > 0 {
-        let dtype = positions.dtype;
-        ensure!(matches!(dtype, DType::Int64 | DType::Int32), DType, "an index must be int64 or int32, not {dtype}");
+        check_index_dtype(index)?;
         let (shape, wanted) = (values.shape(), positions.shape());
         ensure!(
             shape.len() == wanted.len() && (0..shape.len()).all(|at| at == dim || wanted[at] <= shape[at]),
@@ -48,7 +92,7 @@ fn indexed(input: &Tensor, dim: i64, index: &Tensor) -> Result<(Window, usize, W
     Ok((values, dim, positions))
 }
 
-fn scatter(fold: Option<Fold>, input: &Tensor, dim: i64, index: &Tensor, src: &Tensor) -> Result<()> {
+pub(super) fn scatter(fold: Option<Fold>, input: &Tensor, dim: i64, index: &Tensor, src: &Tensor) -> Result<()> {
     same_device([input, src])?;
     same_dtype([input, src])?;
     let (target, dim, positions) = indexed(input, dim, index)?;
@@ -63,5 +107,5 @@ fn scatter(fold: Option<Fold>, input: &Tensor, dim: i64, index: &Tensor, src: &T
         "an index of shape {wanted} must have the rank of the source, {offered}, and be no larger"
     );
     source.layout.shape = wanted.clone();
-    target.backend()?.scatter(fold, &source, dim, &positions, Negatives::Refuse, &target)
+    scatter_into(fold, &source, dim, &positions, Negatives::Refuse, &target)
 }

@@ -1,5 +1,12 @@
 //! Ops that pick or write elements by position.
 
+mod embedding;
 mod gather;
+mod mask;
+mod positions;
+mod slices;
+mod subscript;
 
-rows_of!(gather);
+pub(super) use positions::{counting, spliced, take_slices};
+
+rows_of!(embedding, gather, mask, slices, subscript);

@@ -1,5 +1,9 @@
 //! Ops that arrange elements in new memory.
 
 mod join;
+mod matrix;
+mod pad;
+mod rearrange;
+mod repeat;
 
-rows_of!(join);
+rows_of!(join, matrix, pad, rearrange, repeat);
