@@ -19,6 +19,8 @@ pub mod autograd;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 pub mod io;
+#[cfg(all(test, not(target_family = "wasm")))]
+mod fixtures;
 mod mode;
 mod ops;
 mod print;

@@ -5,20 +5,18 @@ use crate::ops::prelude::*;
 ops! {
     /// Swaps two dimensions.
     pub fn transpose, transpose_(input: Tensor, dim0: i64, dim1: i64) -> Tensor
-    view {
-        let layout = input.layout();
-        let (a, b) = (wrap_dim(dim0, layout.rank())?, wrap_dim(dim1, layout.rank())?);
-        Ok(if a == b { layout } else { layout.transposed(a, b) })
-    }
+    view { swapped(input.layout(), dim0, dim1) }
     backward TransposeBackward0 { input: |grad| grad.transpose(dim0, dim1) }
 
     /// Another name for `transpose`.
-    pub fn swapaxes(input: Tensor, axis0: i64, axis1: i64) -> Tensor
-    compute { input.transpose(axis0, axis1) }
+    pub fn swapaxes, swapaxes_(input: Tensor, axis0: i64, axis1: i64) -> Tensor
+    view { swapped(input.layout(), axis0, axis1) }
+    backward TransposeBackward0 { input: |grad| grad.transpose(axis0, axis1) }
 
     /// Another name for `transpose`.
-    pub fn swapdims(input: Tensor, dim0: i64, dim1: i64) -> Tensor
-    compute { input.transpose(dim0, dim1) }
+    pub fn swapdims, swapdims_(input: Tensor, dim0: i64, dim1: i64) -> Tensor
+    view { swapped(input.layout(), dim0, dim1) }
+    backward TransposeBackward0 { input: |grad| grad.transpose(dim0, dim1) }
 
     /// Transposes a matrix, and leaves a vector or a number as it is.
     pub fn t, t_(input: Tensor) -> Tensor
@@ -71,4 +69,9 @@ ops! {
     /// Another name for `movedim`.
     pub fn moveaxis(input: Tensor, source: Ints, destination: Ints) -> Tensor
     compute { input.movedim(source, destination) }
+}
+
+fn swapped(layout: Layout, dim0: i64, dim1: i64) -> Result<Layout> {
+    let (a, b) = (wrap_dim(dim0, layout.rank())?, wrap_dim(dim1, layout.rank())?);
+    Ok(if a == b { layout } else { layout.transposed(a, b) })
 }
