@@ -2,6 +2,7 @@
 
 import instantiate from "../generated/core.js";
 import { CressetError, wrongArgument } from "./error.js";
+import { filesFor, pathOrUrl } from "./paths.js";
 
 /** The wasm file: its URL, in Node its path, its bytes, or the module compiled. */
 export type WasmSource = string | URL | BufferSource | WebAssembly.Module;
@@ -30,11 +31,6 @@ export function loadWasm(source: WasmSource | undefined): Promise<void> {
   }));
 }
 
-/** Node's file system, found in a way that bundlers do not see. Browsers have none. */
-export function fileSystem() {
-  return (globalThis as { process?: Partial<NodeJS.Process> }).process?.getBuiltinModule?.("node:fs/promises");
-}
-
 // Bundlers know exactly this spelling of a URL, and copy the file.
 function bundledFile(): URL {
   return WebAssembly.validate(new Uint8Array(RELAXED_SIMD_PROBE))
@@ -56,10 +52,8 @@ async function start(source: WasmSource): Promise<void> {
 }
 
 async function compileAt(location: string | URL): Promise<WebAssembly.Module> {
-  const [files, name] = [fileSystem(), location.toString()];
-  if (files && !/^(https?|data|blob):/.test(name)) {
-    return compile(await files.readFile(name.startsWith("file:") ? new URL(name) : name), name);
-  }
+  const [files, name] = [filesFor(location), location.toString()];
+  if (files) return compile(await files.promises.readFile(pathOrUrl(location)), name);
   const response = await fetch(location);
   if (!response.ok) throw new CressetError("io", `init: ${name} answered with status ${response.status}`);
   const canStream = response.headers.get("Content-Type") === "application/wasm";

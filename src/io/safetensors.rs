@@ -120,10 +120,10 @@ impl Reader {
         Ok(())
     }
 
-    pub fn finish(self) -> Result<Data> {
-        match self.structure {
-            Some(structure) => structure::rebuild(&structure, &self.tensors),
-            None => Ok(self.tensors.into()),
+    pub fn finish(&self) -> Result<Data> {
+        match &self.structure {
+            Some(structure) => structure::rebuild(structure, &self.tensors),
+            None => Ok(self.tensors.clone().into()),
         }
     }
 }

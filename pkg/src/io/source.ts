@@ -1,0 +1,154 @@
+// Opens what the user names as a file, and names that in whatever goes wrong.
+
+import { CressetError, checkBoolean, checkKeywords, wrongArgument } from "../error.js";
+import { requireWasm } from "../loader.js";
+import { filesFor, pathOrUrl } from "../paths.js";
+import { type Device, deviceNumber } from "../types.js";
+import { type Bytes, present, type Step, Streamed } from "./bytes.js";
+
+/** A URL, a response, a blob, bytes, or in Node a path. */
+export type FileSource = string | URL | Response | Blob | ArrayBuffer | ArrayBufferView;
+
+/** How much of a file has come. Each file of a sharded checkpoint counts from 0. */
+export interface Progress {
+  /** The file's URL, path or name. */
+  file: string;
+  loaded: number;
+  /** The size in bytes, if it is known. */
+  total: number | undefined;
+}
+
+/** What loading a file takes. */
+export interface LoadOptions {
+  /** Where the tensors go, whichever device they were saved from. By default the CPU. */
+  device?: Device | null;
+  onProgress?: (progress: Progress) => void;
+  /** Stops the loading, which then rejects with the signal's reason. */
+  signal?: AbortSignal;
+  /** In a browser, keeps a URL's file in the cache `"cresset"` once it has loaded, and takes it from there next time. */
+  cache?: boolean;
+}
+
+const CACHE_NAME = "cresset";
+
+/** Checks the options, and gives the device's number. */
+export function checkLoadOptions(op: string, options: LoadOptions): number {
+  requireWasm();
+  checkKeywords(op, options, ["device", "onProgress", "signal", "cache"]);
+  checkBoolean(op, "cache", options.cache ?? false);
+  const { onProgress, signal } = options as Record<string, unknown>;
+  if (onProgress !== undefined && typeof onProgress !== "function")
+    throw wrongArgument(op, "onProgress", "a function", onProgress);
+  if (signal !== undefined && !(signal instanceof AbortSignal))
+    throw wrongArgument(op, "signal", "an AbortSignal", signal);
+  return deviceNumber(op, options.device ?? "cpu");
+}
+
+/** Lends `parse` the bytes of `source`. */
+export async function withBytes<Parsed>(
+  op: string,
+  source: FileSource,
+  { onProgress, signal, cache }: LoadOptions,
+  parse: (bytes: Bytes) => Promise<Parsed>,
+): Promise<Parsed> {
+  const file = nameOf(op, source);
+  const step: Step = (loaded, total) => {
+    signal?.throwIfAborted();
+    onProgress?.({ file, loaded, total });
+  };
+  const attempt = (bytes: Bytes) => parse(bytes).finally(() => void bytes.close());
+  try {
+    signal?.throwIfAborted();
+    if (!isLocation(source)) return await attempt(open(source, step));
+    const files = filesFor(source);
+    if (files) return await attempt(openPath(files, source, step));
+    const isCached = cache === true && "caches" in globalThis;
+    return await download(source, signal, isCached, (response) => attempt(open(response, step)));
+  } catch (error) {
+    signal?.throwIfAborted();
+    throw blame(op, file, error);
+  }
+}
+
+/** Makes the message of `error` start with the op and the file. */
+export function blame(op: string, file: string, error: unknown): unknown {
+  if (!(error instanceof CressetError)) return error;
+  return new CressetError(error.code, `${op}: ${file}: ${error.message.replace(`${op}: `, "")}`, {
+    cause: error.cause,
+  });
+}
+
+/** The file called `name` in the folder of `source`. */
+export function beside(source: FileSource, name: string): FileSource {
+  const location = source instanceof Response ? source.url : isLocation(source) ? source.toString() : "";
+  if (!location)
+    throw new CressetError("format", "load: the index of a sharded checkpoint loads only from a path or URL");
+  if (filesFor(location) && !location.startsWith("file:")) return location.replace(/[^/\\]*$/, () => name);
+  return location.replace(/[^/?#]*([?#].*)?$/, () => encodeURIComponent(name));
+}
+
+export function nameOf(op: string, source: unknown): string {
+  if (isLocation(source)) return source.toString().replace(/^(data:.{20}).*/s, "$1…");
+  if (source instanceof Response) return source.url || "the response";
+  if (source instanceof Blob) return (source as Partial<File>).name ?? "the blob";
+  if (source instanceof ArrayBuffer || ArrayBuffer.isView(source)) return "the bytes given";
+  throw wrongArgument(op, "source", "a URL, a path, a Response, a Blob or bytes", source);
+}
+
+function isLocation(source: unknown): source is string | URL {
+  return typeof source === "string" || source instanceof URL;
+}
+
+async function download<Parsed>(
+  url: string | URL,
+  signal: AbortSignal | undefined,
+  isCached: boolean,
+  attempt: (response: Response) => Promise<Parsed>,
+): Promise<Parsed> {
+  const cache = isCached ? await caches.open(CACHE_NAME) : undefined;
+  const kept = await cache?.match(url);
+  if (kept) return attempt(kept);
+  const response = await fetch(url, { signal }).catch((cause: unknown) => {
+    throw new CressetError("io", `it cannot be fetched: ${String(cause)}`, { cause });
+  });
+  const copy = cache && response.clone();
+  const parsed = await attempt(response);
+  // Only now is the file known to be whole and valid. A full cache is no reason to lose what has loaded.
+  if (copy) await cache.put(url, copy).catch(() => undefined);
+  return parsed;
+}
+
+function open(source: Exclude<FileSource, string | URL>, step: Step): Bytes {
+  if (source instanceof Blob) return new Streamed(source.stream(), source.size, source.size, step);
+  if (source instanceof Response) {
+    if (!source.ok) throw new CressetError("io", `the server answered with status ${source.status}`);
+    if (source.bodyUsed) throw new CressetError("io", "its body has already been read");
+    const length = Number(source.headers.get("Content-Length")) || undefined;
+    return new Streamed(source.body ?? new Blob().stream(), undefined, length, step);
+  }
+  const all =
+    source instanceof ArrayBuffer
+      ? new Uint8Array(source)
+      : new Uint8Array(source.buffer, source.byteOffset, source.byteLength);
+  return present(all.length, (offset, length) => all.subarray(offset, offset + length), step);
+}
+
+function openPath(files: NonNullable<ReturnType<typeof filesFor>>, path: string | URL, step: Step): Bytes {
+  const descriptor = onDisk(() => files.openSync(pathOrUrl(path), "r"));
+  let buffer = new Uint8Array();
+  const read = (offset: number, length: number) => {
+    if (buffer.length < length) buffer = new Uint8Array(length);
+    if (onDisk(() => files.readSync(descriptor, buffer, 0, length, offset)) === length)
+      return buffer.subarray(0, length);
+    throw new CressetError("io", "it became shorter while it was read");
+  };
+  return present(files.fstatSync(descriptor).size, read, step, () => void files.closeSync(descriptor));
+}
+
+function onDisk<Result>(access: () => Result): Result {
+  try {
+    return access();
+  } catch (cause) {
+    throw new CressetError("io", (cause as Error).message, { cause });
+  }
+}
