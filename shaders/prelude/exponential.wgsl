@@ -140,6 +140,11 @@ fn f32_tanh(x: f32) -> f32 {
     return select(x, f32_copysign(min(growth / (growth + 2.0), 1.0), x), exceeds(x, NEGLIGIBLE));
 }
 
+fn f32_sigmoid(x: f32) -> f32 {
+    let decay = f32_exp(f32_copysign(x, -1.0));
+    return select(select(1.0, decay, f32_sign_bit(x)) / (1.0 + decay), x, f32_is_nan(x));
+}
+
 fn f32_asinh(x: f32) -> f32 {
     if exceeds(x, 1e4) { return f32_copysign(f32_log(f32_abs(x)) + LN_2, x); }
     let size = f32_log1p(abs(x) + x * x / (1.0 + sqrt(1.0 + x * x)));

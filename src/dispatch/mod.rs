@@ -55,7 +55,8 @@ impl Call<'_> {
 /// Runs a row on one argument for each of its parameters. The layers may replace arguments.
 pub(crate) fn dispatch(op: &'static Op, in_place: bool, args: &mut [Value]) -> Result<Value> {
     let name = op.in_place_name.filter(|_| in_place).unwrap_or(op.name);
-    on_behalf_of(name, || anomaly::layer(&mut Call { op, in_place: in_place || op.always_in_place(), args }))
+    let in_place = in_place || op.always_in_place() || op.is_asked_in_place(args);
+    on_behalf_of(name, || anomaly::layer(&mut Call { op, in_place, args }))
 }
 
 /// [`dispatch`] for a Rust method, which gives the required arguments and perhaps some of the optional ones.

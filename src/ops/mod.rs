@@ -1,5 +1,6 @@
 //! The op table, one folder or file for each family. `docs/adding-an-op.md` explains a row.
 
+mod activation;
 mod checks;
 mod copy;
 mod creation;
@@ -7,18 +8,21 @@ mod indexing;
 mod linalg;
 mod normalization;
 mod pointwise;
+mod random;
 mod reduction;
 mod shape;
 mod spatial;
 mod view;
 
 rows_of! {
+    activation,
     copy,
     creation,
     indexing,
     linalg,
     normalization,
     pointwise,
+    random,
     reduction,
     shape,
     spatial,

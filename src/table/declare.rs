@@ -134,7 +134,10 @@ macro_rules! row {
     (@see $args:ident [$($param:ident: $type:ty,)*]) => {
         let [$($param),*] = $args else { $crate::table::mismatch() };
         $(let $param = <$type as $crate::table::ParamType>::see($param);)*
+        $(row!(@read_by_dispatcher $param $param);)*
     };
+    (@read_by_dispatcher inplace $param:ident) => { let _ = $param; };
+    (@read_by_dispatcher $name:ident $param:ident) => {};
 }
 
 /// The typed face of a row. It is a method if the first parameter is `input`, else an associated function.

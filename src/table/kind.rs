@@ -117,6 +117,19 @@ pub(crate) enum TensorOrScalar<'a> {
     Scalar(Scalar),
 }
 
+impl<'a> TensorOrScalar<'a> {
+    pub fn tensor(self) -> Option<&'a Tensor> {
+        if let Self::Tensor(tensor) = self { Some(tensor) } else { None }
+    }
+
+    pub fn dtype(self) -> DType {
+        match self {
+            Self::Tensor(tensor) => tensor.dtype(),
+            Self::Scalar(number) => number.dtype(),
+        }
+    }
+}
+
 macro_rules! param_types {
     ($($type:ty as $seen:ty, $accepts:expr, { $($pattern:pat => $value:expr),+ })*) => {$(
         impl ParamType for $type {

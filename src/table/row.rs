@@ -99,6 +99,14 @@ impl Op {
     pub fn always_in_place(&self) -> bool {
         self.name.ends_with('_') || self.in_place_name == Some(self.name)
     }
+
+    /// Whether a pointwise row's last parameter is `inplace`, as in `nn.functional`, and is set in `args`.
+    pub fn is_asked_in_place(&self, args: &[Value]) -> bool {
+        matches!(
+            (args.last(), self.params.last(), self.body),
+            (Some(Value::Scalar(Scalar::Bool(true))), Some(Param { name: "inplace", .. }), Body::Pointwise(_))
+        )
+    }
 }
 
 /// The attributes that a row can have in its square brackets.

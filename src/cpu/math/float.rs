@@ -32,6 +32,8 @@ macro_rules! float_words {
             fn round(x: $T) -> $T = x.round_ties_even();
             fn sqrt(x: $T) -> $T = x.sqrt();
             fn quotient(a: $T, b: $T) -> $T = a / b;
+            /// Within 4 ULP, down to the least normal number.
+            fn sigmoid(x: $T) -> $T = 1.0 / (1.0 + exp(-x));
         }
 
         in_f64!($T, libm:

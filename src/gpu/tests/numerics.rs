@@ -107,7 +107,7 @@ fn exact_functions_are_exact() {
 fn exponentials_keep_their_bounds() {
     let _device = device();
     hold(
-        &calls!(float(x): exp exp2 expm1 log log2 log10 log1p sinh cosh tanh asinh acosh atanh),
+        &calls!(float(x): exp exp2 expm1 log log2 log10 log1p sinh cosh tanh sigmoid asinh acosh atanh),
         Bound::Ulps(8.0),
         &singles(),
     );

@@ -2,7 +2,10 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use super::arithmetic::{ROW_ADD, ROW_DIV, ROW_MUL, ROW_SUB};
+use super::{
+    arithmetic::{ROW_ADD, ROW_MUL, ROW_SUB},
+    division::ROW_DIV,
+};
 use crate::{
     Result, Tensor, dispatch,
     table::{IntoArg, Op, Operand, Output},

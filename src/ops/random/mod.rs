@@ -1,0 +1,9 @@
+//! Random ops. Each draws from a [`Generator`](crate::Generator), and gives the same values on every device.
+
+mod continuous;
+mod discrete;
+mod draw;
+mod dropout;
+mod sampling;
+
+rows_of!(continuous, discrete, dropout, sampling);
