@@ -40,3 +40,9 @@ pub(crate) fn existing_dim(dim: i64, rank: usize) -> Result<usize> {
     ensure!(rank > 0, Index, "a 0-d tensor has no dimension {dim}");
     crate::tensor::wrap_dim(dim, rank)
 }
+
+/// Whether `is_bad` marks any element of a CPU tensor. The GPU cannot be asked without waiting for it, so an op that
+/// checks values this way must give NaN for them there.
+pub(crate) fn cpu_finds(values: &Tensor, is_bad: impl FnOnce(&Tensor) -> Result<Tensor>) -> Result<bool> {
+    Ok(values.device() == Device::Cpu && is_bad(values)?.any()?.window().scalar()?.to_i64() != 0)
+}

@@ -6,7 +6,9 @@ mod copy;
 mod creation;
 mod indexing;
 mod linalg;
+mod loss;
 mod normalization;
+mod order;
 mod pointwise;
 mod random;
 mod reduction;
@@ -20,7 +22,9 @@ rows_of! {
     creation,
     indexing,
     linalg,
+    loss,
     normalization,
+    order,
     pointwise,
     random,
     reduction,

@@ -64,6 +64,12 @@ pub(crate) trait Returned {
     fn into_value(self) -> Value;
 }
 
+impl Returned for Value {
+    fn into_value(self) -> Value {
+        self
+    }
+}
+
 impl Returned for Tensor {
     fn into_value(self) -> Value {
         Value::Tensor(self)
@@ -102,8 +108,8 @@ impl Output for Tensor {
 
 impl Output for Vec<Tensor> {
     fn from_value(value: Value) -> Self {
-        let Value::Tensors(tensors) = value else { mismatch() };
-        tensors
+        // A list of one may come bare, as from `unique`.
+        if let Value::Tensors(tensors) = value { tensors } else { vec![Tensor::from_value(value)] }
     }
 }
 

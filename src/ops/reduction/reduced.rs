@@ -20,6 +20,27 @@ impl Reduced {
         Ok(Self { shape: shape.clone(), dims, keepdim })
     }
 
+    /// A reduction of one dimension.
+    pub fn along(shape: &Dims, dim: i64, keepdim: bool) -> Result<Self> {
+        Self::new(shape, Some(&[dim]), keepdim)
+    }
+
+    /// The dimension of [`Reduced::along`].
+    pub fn dim(&self) -> usize {
+        self.dims.first().copied().unwrap_or(0)
+    }
+
+    /// How many values fold into each result.
+    pub fn count(&self) -> usize {
+        self.dims.iter().map(|&dim| self.shape[dim]).product()
+    }
+
+    /// Refuses to fold nothing, for a reduction that has no identity.
+    pub fn nonempty(self) -> Result<Self> {
+        ensure!(self.count() > 0, Index, "there are no values to choose from along {} of shape {}", self.dims, self.shape);
+        Ok(self)
+    }
+
     /// The input's shape, with 1 for each folded dimension.
     pub fn kept_shape(&self) -> Dims {
         self.shape.iter().enumerate().map(|(dim, &size)| if self.dims.contains(&dim) { 1 } else { size }).collect()
@@ -31,14 +52,45 @@ impl Reduced {
     }
 
     /// Runs the kernel, which accumulates in `dtype` and divides a float by `divisor`.
-    pub fn fold(&self, fold: Fold, input: &Tensor, dtype: DType, divisor: f64) -> Result<Window> {
+    pub fn fold(&self, fold: Fold, input: &Tensor, dtype: DType, divisor: f64) -> Result<Tensor> {
         let out = Window::empty(&self.kept_shape(), dtype, input.device())?;
         out.backend()?.reduce(fold, &input.window(), divisor, &out)?;
-        Ok(out.with_layout(Layout::contiguous(&self.result_shape())?))
+        Ok(Tensor::from_window(out.with_layout(Layout::contiguous(&self.result_shape())?)))
+    }
+
+    /// The differentiable sum, in the shape that broadcasts to the input's.
+    pub fn kept_sum(&self, input: &Tensor) -> Result<Tensor> {
+        input.sum_with(SumOptions::new().dim(&self.dims).keepdim(true))
+    }
+
+    /// A result or its gradient, in the shape that broadcasts to the input's.
+    pub fn kept(&self, result: &Tensor) -> Result<Tensor> {
+        result.reshape(self.kept_shape())
+    }
+
+    /// The inverse of [`Reduced::kept`].
+    pub fn finish(&self, kept: &Tensor) -> Result<Tensor> {
+        kept.reshape(self.result_shape())
     }
 
     /// A result or its gradient, repeated along the folded dimensions to the input's shape.
     pub fn spread(&self, result: &Tensor) -> Result<Tensor> {
-        result.reshape(self.kept_shape())?.expand(&self.shape)
+        self.kept(result)?.expand(&self.shape)
     }
+}
+
+/// The dtype of `input`, for an op that takes only floats.
+pub(in crate::ops) fn float_dtype(input: &Tensor) -> Result<DType> {
+    ensure!(input.is_floating_point(), DType, "it takes floating-point values, not {}", input.dtype());
+    Ok(input.dtype())
+}
+
+/// The values as the float type that arithmetic is done in, so that an op of many steps rounds only once.
+pub(in crate::ops) fn widened(input: &Tensor) -> Result<Tensor> {
+    input.to_dtype(input.dtype().or_float().widened())
+}
+
+/// The dtype of a sum or a product: the one that was asked for, else `int64` for all integers.
+pub(super) fn total_dtype(input: &Tensor, asked: Option<DType>) -> DType {
+    asked.unwrap_or(if input.is_floating_point() { input.dtype() } else { DType::Int64 })
 }

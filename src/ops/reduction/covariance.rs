@@ -1,0 +1,55 @@
+//! Covariance and correlation matrices.
+
+use super::widened;
+use crate::ops::prelude::*;
+
+ops! {
+    /// The covariance of the variables in the rows, over the observations in the columns. `fweights` counts how often
+    /// each observation was made, and `aweights` says how much it matters.
+    pub fn cov(input: Tensor;; correction: i64 = 1, fweights: Option<Tensor>, aweights: Option<Tensor>) -> Tensor
+    compute {
+        ensure!(input.dim() <= 2, Shape, "it takes at most 2 dimensions, not shape {}", input.shape());
+        ensure!(input.dtype() != DType::Bool, DType, "it is not defined for bool");
+        let rows = widened(&if input.dim() < 2 { input.reshape([1, input.numel()])? } else { input.clone() })?;
+        let frequencies = checked_weights(fweights, &rows, "fweights", false)?;
+        let importances = checked_weights(aweights, &rows, "aweights", true)?;
+        let weights = (&frequencies * &importances)?;
+        let total = weights.sum()?;
+        let is_weighted = fweights.or(aweights).is_some();
+        ensure!(!is_weighted || !cpu_finds(&total, |total| total.eq(0))?, Value, "the weights add up to 0");
+
+        let means = ((&rows * &weights)?.sum_with(SumOptions::new().dim(1).keepdim(true)) / &total)?;
+        let deviations = (rows - means)?;
+        let lost = match aweights {
+            Some(_) => (((&weights * importances)?.sum()? * correction) / &total)?,
+            None => total.full_like(correction)?,
+        };
+        let covariance = (deviations.matmul((&deviations * weights)?.t()?)? / (total - lost)?.clamp_min(0))?;
+        covariance.squeeze()?.to_dtype(input.dtype().or_float())
+    }
+
+    /// The Pearson correlation of the variables in the rows, over the observations in the columns.
+    pub fn corrcoef(input: Tensor) -> Tensor
+    compute {
+        let covariance = if input.is_floating_point() { widened(input)?.cov()? } else { input.cov()? };
+        let correlation = match covariance.dim() {
+            0 => (&covariance / &covariance)?,
+            _ => {
+                let spreads = covariance.diagonal()?.sqrt()?;
+                (covariance / spreads.unsqueeze(1) / spreads)?.clamp(-1, 1)?
+            }
+        };
+        correlation.to_dtype(input.dtype().or_float())
+    }
+}
+
+/// A weight for each column of `rows`, in their dtype: by default 1.
+fn checked_weights(weights: Option<&Tensor>, rows: &Tensor, name: &str, are_floats: bool) -> Result<Tensor> {
+    let count = rows.size(1)?;
+    let Some(weights) = weights else { return rows.new_ones(count) };
+    let (shape, dtype) = (weights.shape(), weights.dtype());
+    ensure!(shape.len() <= 1 && weights.numel() == count, Shape, "{count} observations cannot have {name} of shape {shape}");
+    ensure!(dtype.is_floating_point() == are_floats && dtype != DType::Bool, DType, "{name} cannot be {dtype}");
+    ensure!(!cpu_finds(weights, |weights| weights.lt(0))?, Value, "{name} cannot be negative");
+    weights.to_dtype(rows.dtype())?.masked_fill(weights.lt(0)?, f64::NAN)
+}
