@@ -15,7 +15,7 @@ mod queue;
 mod readback;
 mod shader;
 #[cfg(all(test, not(target_family = "wasm")))]
-mod tests;
+pub(crate) mod tests;
 
 #[cfg_attr(not(target_family = "wasm"), path = "platform/native.rs")]
 #[cfg_attr(target_family = "wasm", path = "platform/web.rs")]

@@ -34,14 +34,25 @@ pub(super) fn private_context() -> Option<Arc<Context>> {
     PRIVATE.with_borrow(Clone::clone)
 }
 
-/// Gives this thread a new device, whose limits `tighten` may lower. It lasts until the guard is dropped.
-fn device_with(tighten: fn(&mut Limits)) -> DeviceGuard {
+/// Gives this thread a new device, whose limits `adjust` may change. It lasts until the guard is dropped.
+fn private_device(adjust: impl FnOnce(&mut Limits)) -> DeviceGuard {
     let mut context = pollster::block_on(Context::new(Options::new().default_limits(true))).expect("a GPU adapter");
-    // Small cases must reach the tiled product too. Those with few rows or columns still reach the thin one.
-    context.limits.least_tiled_terms = 0;
-    tighten(&mut context.limits);
+    adjust(&mut context.limits);
     PRIVATE.set(Some(Arc::new(context)));
     DeviceGuard
+}
+
+/// A device just as a user gets it at the default limits, whatever other tests have made of the shared one.
+pub(crate) fn plain_device() -> impl Drop {
+    private_device(|_| ())
+}
+
+fn device_with(tighten: fn(&mut Limits)) -> DeviceGuard {
+    private_device(|limits| {
+        // Small cases must reach the tiled product too. Those with few rows or columns still reach the thin one.
+        limits.least_tiled_terms = 0;
+        tighten(limits);
+    })
 }
 
 fn device() -> DeviceGuard {
