@@ -14,6 +14,57 @@ ops! {
         start: Scalar, end: Scalar; step: Scalar = 1; dtype: Option<DType>, device: Option<Device>, requires_grad: bool = false
     ) -> Tensor
     compute { leaf(range(start, end, step, dtype, device.unwrap_or_default())?, requires_grad) }
+
+    /// `steps` evenly spaced numbers from `start` to `end`, each of which is a number or a 0-d tensor.
+    pub fn linspace(
+        start: Operand, end: Operand, steps: i64;;
+        dtype: Option<DType>, device: Option<Device>, requires_grad: bool = false
+    ) -> Tensor
+    compute { leaf(spaced([start, end], steps, None, dtype.unwrap_or(DType::Float32), device)?, requires_grad) }
+
+    /// `base` to the power of each number of `linspace`.
+    pub fn logspace(
+        start: Operand, end: Operand, steps: i64; base: f64 = 10.0;
+        dtype: Option<DType>, device: Option<Device>, requires_grad: bool = false
+    ) -> Tensor
+    compute { leaf(spaced([start, end], steps, Some(base), dtype.unwrap_or(DType::Float32), device)?, requires_grad) }
+}
+
+/// The most precise float that `device` has.
+fn widest_float(device: Device) -> DType {
+    if device == Device::Cpu { DType::Float64 } else { DType::Float32 }
+}
+
+fn spaced(ends: [TensorOrScalar; 2], steps: i64, base: Option<f64>, dtype: DType, to: Option<Device>) -> Result<Tensor> {
+    ensure!(dtype != DType::Bool, DType, "it is not defined for bool");
+    let [first, last] = ends.map(|end| {
+        let end = match end {
+            TensorOrScalar::Tensor(tensor) => tensor.detach()?,
+            TensorOrScalar::Scalar(number) => Tensor::from_scalar(number, DType::Float64)?,
+        };
+        ensure!(end.dim() == 0, Shape, "the start and the end must be 0-d, not of shape {}", end.shape());
+        if dtype.is_floating_point() { Ok(end) } else { end.long() }
+    });
+    let (first, last) = (first?, last?);
+    let home = if first.device() == Device::Cpu { last.device() } else { first.device() };
+    let to = to.unwrap_or(home);
+    // An integer result may need every digit of a `float64`.
+    let device = if dtype.is_floating_point() && home == Device::Cpu { to } else { home };
+    let place = counting(to_size(steps, "the number of steps")?, device)?.to_dtype(widest_float(device))?;
+    let (first, last, gaps) = (Unpromoted(&first), Unpromoted(&last), (steps - 1).max(1));
+    // Each half counts from its own end, which is therefore exact. Dividing last keeps whole numbers whole.
+    let mut line = map!(Float, |place, first, last, gaps| float: {
+        let is_early = place + place < gaps;
+        let moved = choose(is_early, place, place - gaps);
+        let span = last - first;
+        let shift = choose(is_finite(span * moved), quotient(span * moved, gaps), quotient(span, gaps) * moved);
+        choose(is_early, first, last) + choose(moved == 0.0, 0.0, shift)
+    })?;
+    if let Some(base) = base {
+        let exponent = line.evaluate()?;
+        line = map!(Float, |base, exponent| float: pow(base, exponent))?;
+    }
+    line.evaluate_as(dtype)?.to(to)
 }
 
 fn range(start: Scalar, end: Scalar, step: Scalar, dtype: Option<DType>, device: Device) -> Result<Tensor> {
@@ -34,7 +85,7 @@ fn range(start: Scalar, end: Scalar, step: Scalar, dtype: Option<DType>, device:
     }
     let position = match is_whole || !dtype.is_floating_point() {
         true => position,
-        false => position.to_dtype(if device == Device::Cpu { DType::Float64 } else { DType::Float32 })?,
+        false => position.to_dtype(widest_float(device))?,
     };
     let (first, gap) = (start, step);
     map!(Common, |first, gap, position| float: first + gap * position, int: add(first, mul(gap, position)))?

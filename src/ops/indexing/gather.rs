@@ -64,16 +64,23 @@ pub(super) fn repeated(value: Scalar, input: &Tensor, index: &Tensor) -> Result<
     input.new_full(Dims::default(), value)?.expand(index.shape())
 }
 
-/// The gradient of a source, given that of the corner of it that the index covers.
+/// The corner of `src` that `index` has a position for, in the shape of `index`.
+pub(super) fn covered(src: &Tensor, index: &Tensor) -> Result<Tensor> {
+    let shape = index.shape();
+    if shape.contains(&0) {
+        return src.new_empty(shape);
+    }
+    let corner: Vec<Index> = at_least_1d(index.window()).shape().iter().map(|&size| (..size).into()).collect();
+    src.atleast_1d()?.get(corner)?.view(shape)
+}
+
+/// The gradient of a source, given that of what is [`covered`].
 pub(super) fn padded_to(src: &Meta, corner: &Tensor) -> Result<Tensor> {
     if corner.numel() == src.layout().numel() {
         return corner.reshape(src.shape());
     }
     let zeros = src.zeros()?;
-    if corner.numel() > 0 {
-        zeros.as_strided(at_least_1d(corner.window()).shape(), zeros.stride())?.copy_(corner)?;
-    }
-    Ok(zeros)
+    covered(&zeros, corner)?.copy_(corner).map(|_| zeros)
 }
 
 /// Checks `index` against `input`, and gives both as the kernels take them, with `dim` between.

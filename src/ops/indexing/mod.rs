@@ -1,12 +1,15 @@
 //! Ops that pick or write elements by position.
 
+mod combine;
 mod embedding;
 mod gather;
 mod mask;
 mod positions;
+mod replace;
+mod selection;
 mod slices;
 mod subscript;
 
-pub(super) use positions::{counting, spliced, take_slices};
+pub(super) use positions::{counting, require, spliced, take_slices};
 
-rows_of!(embedding, gather, mask, slices, subscript);
+rows_of!(combine, embedding, gather, mask, replace, slices, subscript);

@@ -71,11 +71,12 @@ pub(super) fn scatter_into(
 }
 
 /// Fails unless a 0-d `bool` tensor is true. The GPU is not waited for: there, the next read fails.
-pub(super) fn require(condition: &Tensor, refusal: impl FnOnce() -> crate::Error) -> Result<()> {
+pub(in crate::ops) fn require(condition: &Tensor, refusal: impl FnOnce() -> crate::Error) -> Result<()> {
     if condition.device() == Device::Cpu {
         return if condition.values_now::<bool>()?[0] { Ok(()) } else { Err(refusal()) };
     }
     let fault = crate::kernel::FAILED_CHECK;
-    let index = map!(Common, |condition, fault| int: choose(nonzero(condition), int(0), fault))?;
-    take_slices(&condition.view(1)?, 0, &{ index }.evaluate_as(DType::Int64)?, Negatives::Refuse).map(drop)
+    let condition = condition.long()?;
+    let index = map!(Common, |condition, fault| int: choose(nonzero(condition), int(0), fault))?.evaluate()?;
+    take_slices(&condition.view(1)?, 0, &index, Negatives::Refuse).map(drop)
 }

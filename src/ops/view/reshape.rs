@@ -15,6 +15,16 @@ ops! {
     }
     backward ViewBackward0 { input: |grad| grad.reshape(input.shape()) }
 
+    /// The same bytes as another dtype, without a gradient. If the sizes differ, so does the last dimension.
+    [named("view"), at(Op::METHOD)]
+    pub fn view_dtype(input: Tensor, dtype: DType) -> Tensor
+    compute {
+        let window = input.window();
+        Window::empty(&[0], dtype, window.device())?; // Fails if the device lacks the dtype.
+        let layout = reinterpreted(window.layout.clone(), window.dtype, dtype)?;
+        Ok(input.alias(Window { layout, dtype, ..window }))
+    }
+
     /// `view` with the shape of `other`.
     [at(Op::METHOD)]
     pub fn view_as(input: Tensor, other: Tensor) -> Tensor
@@ -110,6 +120,24 @@ ops! {
     /// Another name for `expand`.
     pub fn broadcast_to(input: Tensor, size: Ints) -> Tensor
     compute { input.expand(size) }
+}
+
+/// The layout of the same bytes, counted in elements of `to`.
+fn reinterpreted(mut layout: Layout, from: DType, to: DType) -> Result<Layout> {
+    let (old, new) = (from.itemsize(), to.itemsize());
+    if old == new {
+        return Ok(layout);
+    }
+    let Layout { shape, strides, offset } = layout.clone();
+    let refusal =
+        || error!(Shape, "{from} of shape {shape}, strides {strides} and offset {offset} cannot be viewed as {to}");
+    let (Some(size), Some((1, outer))) = (layout.shape.last_mut(), layout.strides.split_last_mut()) else {
+        return Err(refusal());
+    };
+    for count in outer.iter_mut().chain([size, &mut layout.offset]) {
+        *count = count.checked_mul(old).filter(|bytes| bytes % new == 0).ok_or_else(refusal)? / new;
+    }
+    Layout::check_shape(&layout.shape).map(|()| layout)
 }
 
 /// The shape with `count` elements that `sizes` gives, of which one may be -1.

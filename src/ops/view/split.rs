@@ -1,5 +1,7 @@
 //! Ops that cut a tensor into several views.
 
+use std::iter::once;
+
 use crate::ops::prelude::*;
 
 /// More views than this are a mistake, and would take all memory. Only an empty or expanded tensor can ask for them.
@@ -49,6 +51,65 @@ ops! {
         }
     }
 
+    /// Exactly `sections` pieces along `dim`, of which the first may be longer by one.
+    pub fn tensor_split(input: Tensor, sections: i64; dim: i64 = 0) -> [Tensor]
+    compute {
+        ensure!(sections > 0, Value, "the number of sections must be positive, not {sections}");
+        let size = input.shape()[existing_dim(dim, input.dim())?];
+        let count = piece_count(to_size(sections, "the number of sections")?)?;
+        let cuts: Vec<usize> = (1..count).map(|at| at * (size / count) + at.min(size % count)).collect();
+        input.tensor_split_at_with(cuts, TensorSplitAtOptions::new().dim(dim))
+    }
+
+    /// The pieces before, between and after `indices` along `dim`.
+    [named("tensor_split")]
+    pub fn tensor_split_at(input: Tensor, indices: Ints; dim: i64 = 0) -> [Tensor]
+    compute {
+        let cuts = indices.iter().copied().map(Some);
+        let bounds = once(None).chain(cuts.clone()).zip(cuts.chain([None]));
+        bounds.map(|(start, end)| input.slice(dim, start, end, 1)).collect::<Result<Vec<_>>>()
+    }
+
+    /// `tensor_split` by the number of sections in a 0-d tensor, or by the indices in a vector.
+    [named("tensor_split")]
+    pub fn tensor_split_by(input: Tensor, tensor_indices_or_sections: Tensor; dim: i64 = 0) -> [Tensor]
+    compute {
+        let given = tensor_indices_or_sections;
+        ensure!(given.dtype() == DType::Int64, DType, "the indices or sections must be int64, not {}", given.dtype());
+        match given.dim() {
+            0 => input.tensor_split_with(given.values_now::<i64>()?[0], TensorSplitOptions::new().dim(dim)),
+            1 => input.tensor_split_at_with(given.values_now::<i64>()?, TensorSplitAtOptions::new().dim(dim)),
+            _ => bail!(Shape, "the indices must be a vector, not of shape {}", given.shape()),
+        }
+    }
+
+    /// `sections` equal pieces of a vector, or along dimension 1.
+    pub fn hsplit(input: Tensor, sections: i64) -> [Tensor]
+    compute { equal_pieces(input, sections, horizontal(input)) }
+
+    /// `tensor_split` of a vector, or along dimension 1.
+    [named("hsplit")]
+    pub fn hsplit_at(input: Tensor, indices: Ints) -> [Tensor]
+    compute { input.tensor_split_at_with(indices, TensorSplitAtOptions::new().dim(horizontal(input))) }
+
+    /// `sections` equal pieces along dimension 0 of at least two.
+    pub fn vsplit(input: Tensor, sections: i64) -> [Tensor]
+    compute { equal_pieces(input, sections, vertical(input)?) }
+
+    /// `tensor_split` along dimension 0 of at least two.
+    [named("vsplit")]
+    pub fn vsplit_at(input: Tensor, indices: Ints) -> [Tensor]
+    compute { input.tensor_split_at_with(indices, TensorSplitAtOptions::new().dim(vertical(input)?)) }
+
+    /// `sections` equal pieces along dimension 2.
+    pub fn dsplit(input: Tensor, sections: i64) -> [Tensor]
+    compute { equal_pieces(input, sections, 2) }
+
+    /// `tensor_split` along dimension 2.
+    [named("dsplit")]
+    pub fn dsplit_at(input: Tensor, indices: Ints) -> [Tensor]
+    compute { input.tensor_split_at_with(indices, TensorSplitAtOptions::new().dim(2)) }
+
     /// Every slice along `dim`, without that dimension.
     pub fn unbind(input: Tensor; dim: i64 = 0) -> [Tensor]
     views {
@@ -57,6 +118,21 @@ ops! {
         Ok((0..piece_count(layout.shape[dim])?).map(|index| layout.clone().selected(dim, index)).collect())
     }
     backward UnbindBackward0 { input: |grads: Vec<Tensor>| Tensor::stack_with(grads, StackOptions::new().dim(dim)) }
+}
+
+fn horizontal(input: &Tensor) -> i64 {
+    (input.dim() > 1).into()
+}
+
+fn vertical(input: &Tensor) -> Result<i64> {
+    ensure!(input.dim() > 1, Shape, "takes at least 2 dimensions, not shape {}", input.shape());
+    Ok(0)
+}
+
+fn equal_pieces(input: &Tensor, sections: i64, dim: i64) -> Result<Vec<Tensor>> {
+    let size = input.shape()[existing_dim(dim, input.dim())?] as i64;
+    ensure!(sections > 0 && size % sections == 0, Value, "a size of {size} does not make {sections} equal pieces");
+    input.tensor_split_with(sections, TensorSplitOptions::new().dim(dim))
 }
 
 fn piece_count(count: usize) -> Result<usize> {
