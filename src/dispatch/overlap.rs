@@ -22,8 +22,10 @@ pub(super) fn copy_if_in_the_way(source: &Window, target: &Window) -> Result<Opt
     if !source.shares_storage(target) {
         return Ok(None);
     }
-    let [read, written] =
-        [source, target].map(|window| window.layout.offset..window.layout.offset + window.layout.span());
+    // In bytes, since `view(dtype)` lets windows on one storage count in different units.
+    let [read, written] = [source, target].map(|Window { layout, dtype, .. }| {
+        layout.offset * dtype.itemsize()..(layout.offset + layout.span()) * dtype.itemsize()
+    });
     if read.is_empty() || written.is_empty() || read.end <= written.start || written.end <= read.start {
         return Ok(None);
     }

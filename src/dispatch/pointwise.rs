@@ -132,7 +132,7 @@ impl Map {
         for input in &mut self.inputs {
             if let Input::Window(window) = input
                 && window.shares_storage(out)
-                && (window.layout != out.layout || out.layout.may_overlap_itself())
+                && (window.layout != out.layout || window.dtype != out.dtype || out.layout.may_overlap_itself())
                 && let Some(copy) = overlap::copy_if_in_the_way(window, out)?
             {
                 *window = copy;
