@@ -17,6 +17,7 @@ export {
 export { tensor, type TensorData, type TensorOptions } from "./create.js";
 export * from "./dtypes.js";
 export { CressetError, type ErrorCode } from "./error.js";
+export * from "./formats.js";
 export * as gpu from "./gpu.js";
 export { type Index, slice, type Slice } from "./indexing.js";
 export { init, type InitOptions } from "./init.js";

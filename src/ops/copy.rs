@@ -1,18 +1,32 @@
 //! Copies, conversions and fills.
 
-use crate::ops::prelude::*;
+use crate::ops::{memory_format::layout_like, prelude::*};
 
 ops! {
     /// A copy in new memory, through which gradients flow.
     [named("clone")]
-    pub fn deep_clone(input: Tensor) -> Tensor
-    compute { converted(input, input.dtype(), input.device()) }
+    pub fn deep_clone(input: Tensor;; memory_format: Option<MemoryFormat>) -> Tensor
+    compute { converted(&input.window(), input.dtype(), memory_format) }
     backward CloneBackward0 { input: |grad| grad }
 
-    /// The tensor itself if its elements lie in row-major order without gaps, else such a copy.
+    /// The tensor itself if its elements lie without gaps, in row-major order or in `memory_format`, else such a copy.
     [at(Op::METHOD)]
-    pub fn contiguous(input: Tensor) -> Tensor
-    compute { if input.is_contiguous() { Ok(input.clone()) } else { input.row_major_copy() } }
+    pub fn contiguous(input: Tensor;; memory_format: Option<MemoryFormat>) -> Tensor
+    compute {
+        let format = memory_format.unwrap_or(MemoryFormat::Contiguous);
+        let is_there = match format {
+            MemoryFormat::Contiguous | MemoryFormat::Preserve => input.is_contiguous(),
+            _ => {
+                let layout = Layout { offset: 0, ..input.layout() };
+                layout.same_elements(&layout_like(&layout, memory_format)?)
+            }
+        };
+        if is_there {
+            return Ok(input.clone());
+        }
+        ensure!(format != MemoryFormat::Preserve, Value, "\"preserve_format\" names no order for the copy");
+        input.deep_clone_with(DeepCloneOptions::new().memory_format(format))
+    }
 
     /// A row-major copy.
     pub(crate) fn row_major_copy(input: Tensor) -> Tensor
@@ -25,18 +39,30 @@ ops! {
 
     /// The values as `dtype`: the tensor itself if it already is that, unless `copy` is set.
     [named("to"), at(Op::METHOD)]
-    pub fn to_dtype(input: Tensor, dtype: DType; non_blocking: bool = false, copy: bool = false) -> Tensor
-    compute { moved(input, dtype, input.device(), (non_blocking, copy)) }
+    pub fn to_dtype(
+        input: Tensor, dtype: DType; non_blocking: bool = false, copy: bool = false; memory_format: Option<MemoryFormat>
+    ) -> Tensor
+    compute { moved(input, dtype, input.device(), (non_blocking, copy), memory_format) }
 
     /// The values on `device`: the tensor itself if it is there, unless `copy` is set. `cpu` leads back from the GPU.
     [at(Op::METHOD)]
-    pub fn to(input: Tensor, device: Device; dtype: Option<DType>, non_blocking: bool = false, copy: bool = false) -> Tensor
-    compute { moved(input, dtype.unwrap_or(input.dtype()), device, (non_blocking, copy)) }
+    pub fn to(
+        input: Tensor, device: Device; dtype: Option<DType>, non_blocking: bool = false, copy: bool = false;
+        memory_format: Option<MemoryFormat>
+    ) -> Tensor
+    compute { moved(input, dtype.unwrap_or(input.dtype()), device, (non_blocking, copy), memory_format) }
 
     /// The values with the dtype and device of `other`.
     [named("to"), at(Op::METHOD)]
-    pub fn to_like(input: Tensor, other: Tensor; non_blocking: bool = false, copy: bool = false) -> Tensor
-    compute { moved(input, other.dtype(), other.device(), (non_blocking, copy)) }
+    pub fn to_like(
+        input: Tensor, other: Tensor; non_blocking: bool = false, copy: bool = false; memory_format: Option<MemoryFormat>
+    ) -> Tensor
+    compute { moved(input, other.dtype(), other.device(), (non_blocking, copy), memory_format) }
+
+    /// The values in `memory_format`: the tensor itself if they already are.
+    [named("to"), at(Op::METHOD)]
+    pub fn to_memory_format(input: Tensor, memory_format: MemoryFormat) -> Tensor
+    compute { moved(input, input.dtype(), input.device(), (false, false), Some(memory_format)) }
 
     /// The values with the dtype and device of `other`.
     [at(Op::METHOD)]
@@ -45,7 +71,10 @@ ops! {
 
     /// A converted copy.
     pub(crate) fn to_copy(input: Tensor, dtype: DType, device: Device) -> Tensor
-    compute { converted(input, dtype, device) }
+    compute {
+        let source = input.window();
+        if source.device() == device { converted(&source, dtype, None) } else { crossed(&source, dtype, device) }
+    }
     backward ToCopyBackward0 { input: |grad| grad }
 
     /// Overwrites the elements with those of `src`, broadcast and converted. `src` may be on the CPU.
@@ -143,18 +172,24 @@ ops! {
 }
 
 /// An upload never blocks, so of the two flags only `copy` matters.
-fn moved(input: &Tensor, dtype: DType, device: Device, (_non_blocking, copy): (bool, bool)) -> Result<Tensor> {
+fn moved(
+    input: &Tensor,
+    dtype: DType,
+    device: Device,
+    (_non_blocking, copy): (bool, bool),
+    format: Option<MemoryFormat>,
+) -> Result<Tensor> {
     let is_there = input.dtype() == dtype && input.device() == device;
-    if is_there && !copy { Ok(input.clone()) } else { input.to_copy(dtype, device) }
+    let moved = if is_there && !copy { input.clone() } else { input.to_copy(dtype, device)? };
+    match format {
+        None | Some(MemoryFormat::Preserve) => Ok(moved),
+        Some(format) => moved.contiguous_with(ContiguousOptions::new().memory_format(format)),
+    }
 }
 
-fn converted(input: &Tensor, dtype: DType, device: Device) -> Result<Window> {
-    let source = input.window();
-    if source.device() != device {
-        return crossed(&source, dtype, device);
-    }
-    let copy = Window::allocate(source.layout.compacted()?, dtype, device)?;
-    copy.backend()?.copy(&source, &copy).map(|()| copy)
+fn converted(source: &Window, dtype: DType, format: Option<MemoryFormat>) -> Result<Window> {
+    let copy = Window::allocate(layout_like(&source.layout, format)?, dtype, source.device())?;
+    copy.backend()?.copy(source, &copy).map(|()| copy)
 }
 
 fn crossed(source: &Window, dtype: DType, device: Device) -> Result<Window> {

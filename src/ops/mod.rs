@@ -7,6 +7,7 @@ mod creation;
 mod indexing;
 mod linalg;
 mod loss;
+mod memory_format;
 mod normalization;
 mod order;
 mod pointwise;
@@ -15,6 +16,8 @@ mod reduction;
 mod shape;
 mod spatial;
 mod view;
+
+pub use memory_format::MemoryFormat;
 
 rows_of! {
     activation,

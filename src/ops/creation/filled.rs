@@ -1,6 +1,6 @@
 //! Tensors that hold one value, or none yet.
 
-use crate::ops::{copy::fill, prelude::*};
+use crate::ops::{copy::fill, memory_format::layout_like, prelude::*};
 
 /// Declares a row that takes a size, one that is like another tensor, and one that has only its dtype and device.
 macro_rules! fillers {
@@ -19,9 +19,12 @@ macro_rules! fillers {
 
         #[doc = $like_doc]
         [at(Op::TORCH)]
-        pub fn $like(input: Tensor $(, $value: Scalar)?;; dtype: Option<DType>, device: Option<Device>, requires_grad: bool = false) -> Tensor
+        pub fn $like(
+            input: Tensor $(, $value: Scalar)?;;
+            dtype: Option<DType>, device: Option<Device>, requires_grad: bool = false, memory_format: Option<MemoryFormat>
+        ) -> Tensor
         compute {
-            let layout = input.layout().compacted()?;
+            let layout = layout_like(&input.layout(), memory_format)?;
             filled(layout, $fill, dtype.unwrap_or(input.dtype()), device.unwrap_or(input.device()), requires_grad)
         }
 
