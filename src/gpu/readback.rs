@@ -143,8 +143,8 @@ fn check_fault(context: &Context, record: &[u8]) -> Result<()> {
     let op = context.queue.lock().ops[op as usize];
     ensure!(
         index != crate::kernel::FAILED_CHECK,
-        Index,
-        "a mask or a list of counts does not fit the other arguments, as the GPU found when it ran {op}"
+        Value,
+        "an argument holds values that are not allowed or do not fit the others, as the GPU found when it ran {op}"
     );
     bail!(Index, "index {index} is out of range for a dimension of size {size}, as the GPU found when it ran {op}")
 }

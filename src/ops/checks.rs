@@ -24,6 +24,12 @@ pub(crate) fn same_dtype<'a>(tensors: impl IntoIterator<Item = &'a Tensor>) -> R
     }
 }
 
+/// The dtype of `input`, for an op that takes only floats.
+pub(crate) fn float_dtype(input: &Tensor) -> Result<DType> {
+    ensure!(input.is_floating_point(), DType, "it takes floating-point values, not {}", input.dtype());
+    Ok(input.dtype())
+}
+
 /// A position among `size`, which may be counted from the end.
 pub(crate) fn wrap_index(index: i64, size: usize, dim: usize) -> Result<usize> {
     let count = size as i64;
@@ -39,10 +45,4 @@ pub(crate) fn wrap_index(index: i64, size: usize, dim: usize) -> Result<usize> {
 pub(crate) fn existing_dim(dim: i64, rank: usize) -> Result<usize> {
     ensure!(rank > 0, Index, "a 0-d tensor has no dimension {dim}");
     crate::tensor::wrap_dim(dim, rank)
-}
-
-/// Whether `is_bad` marks any element of a CPU tensor. The GPU cannot be asked without waiting for it, so an op that
-/// checks values this way must give NaN for them there.
-pub(crate) fn cpu_finds(values: &Tensor, is_bad: impl FnOnce(&Tensor) -> Result<Tensor>) -> Result<bool> {
-    Ok(values.device() == Device::Cpu && is_bad(values)?.any()?.window().scalar()?.to_i64() != 0)
 }

@@ -1,7 +1,7 @@
 //! Activations that are made of straight or parabolic pieces.
 
 use crate::ops::{
-    pointwise::operands::{check_floating, clamped, numeric},
+    pointwise::operands::{clamped, numeric},
     prelude::*,
 };
 
@@ -115,7 +115,7 @@ fn thresholded(x: &Tensor, gate: &Tensor, threshold: Scalar, value: Scalar) -> R
 }
 
 fn leaked(x: &Tensor, gate: &Tensor, slope: TensorOrScalar) -> Result<Map> {
-    check_floating(x)?;
+    float_dtype(x)?;
     map!(Common, |x, gate, slope| float: choose(gt(gate, 0.0), x, x * slope))
 }
 
@@ -133,6 +133,6 @@ fn slopes_by_channel(input: &Tensor, weight: &Tensor) -> Result<Tensor> {
 }
 
 fn near_zero(input: &Tensor, radius: f64) -> Result<Tensor> {
-    check_floating(input)?;
+    float_dtype(input)?;
     input.detach()?.abs()?.le(radius)
 }

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
-use crate::ops::{pointwise::operands::check_floating, prelude::*};
+use crate::ops::prelude::*;
 
 /// The constants with which `selu` keeps a mean of 0 and a variance of 1.
 const SELU_ALPHA: f64 = 1.673_263_242_354_377_2;
@@ -126,7 +126,7 @@ ops! {
     [at(Op::FUNCTIONAL)]
     pub fn glu(input: Tensor; dim: i64 = -1) -> Tensor
     compute {
-        check_floating(input)?;
+        float_dtype(input)?;
         let size = input.shape()[existing_dim(dim, input.dim())?];
         ensure!(size % 2 == 0, Shape, "dimension {dim} of {} cannot be halved", input.shape());
         let half = size / 2;

@@ -5,7 +5,7 @@ use crate::{
     is_grad_enabled,
     ops::{
         prelude::*,
-        reduction::{float_dtype, widened},
+        reduction::{widened},
     },
 };
 

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::reduction::{common_dtype, common_float, same_shape, weighted};
-use crate::ops::{prelude::*, reduction::widened};
+use crate::ops::{indexing::require, prelude::*, reduction::widened};
 
 /// Keeps the slope of `binary_cross_entropy` finite at 0 and 1.
 const LEAST_VARIANCE: f64 = 1e-12;
@@ -33,7 +33,7 @@ ops! {
         same_shape(input, target, "target")?;
         let dtype = same_dtype([input, target]).and(common_float(&[input]))?;
         let losses = widened(input)?.surprise(widened(target)?)?;
-        ensure!(!cpu_finds(&losses, Tensor::isnan)?, Value, "the input and the target must be in [0, 1]");
+        require(&losses.eq(&losses)?.all()?, || error!(Value, "the input and the target must be in [0, 1]"))?;
         reduction.or_flags(size_average, reduce).apply(&scaled(losses, weight)?, dtype)
     }
 
@@ -122,7 +122,6 @@ ops! {
     compute {
         let var = checked_variances(var, input)?;
         let (dtype, floored) = (common_float(&[input, target, &var])?, widened(&var)?.at_least(eps)?);
-        let floored = floored.masked_fill(var.lt(0)?, f64::NAN)?;
         let doubled = (floored.log()? + (widened(input)? - target)?.square()? / floored)?;
         reduction.apply(&((if full { (doubled + TAU.ln())? } else { doubled }) * 0.5)?, dtype)
     }
@@ -150,7 +149,7 @@ fn checked_variances(var: TensorOrScalar, input: &Tensor) -> Result<Tensor> {
         TensorOrScalar::Tensor(var) => var.clone(),
         TensorOrScalar::Scalar(number) => Tensor::from_scalar(number, input.dtype().or_float())?,
     };
-    ensure!(!cpu_finds(&var, |var| var.lt(0))?, Value, "a variance cannot be negative");
+    require(&var.lt(0)?.any()?.logical_not()?, || error!(Value, "a variance cannot be negative"))?;
     let (given, shape) = (var.shape(), input.shape());
     if given.is_empty() {
         return Ok(var);

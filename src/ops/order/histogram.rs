@@ -1,6 +1,6 @@
 //! Counts of values in bins.
 
-use crate::ops::{prelude::*, reduction::widened};
+use crate::ops::{indexing::require, prelude::*, reduction::widened};
 
 ops! {
     /// How many values fall in each of `bins` equal bins from `min` to `max`. If those are equal, the bins span the values.
@@ -58,8 +58,7 @@ pub(super) fn tally(places: &Tensor, length: usize) -> Result<Tensor> {
 /// The least and the greatest value, moved apart by 1 each if they are equal.
 fn span(values: &Tensor) -> Result<(Tensor, Tensor)> {
     let (low, high) = values.aminmax()?;
-    let is_endless = cpu_finds(&(&high - &low)?, |width| width.isfinite()?.logical_not())?;
-    ensure!(!is_endless, Value, "the values have no finite range: give min and max");
+    require(&(&high - &low)?.isfinite()?, || error!(Value, "the values have no finite range: give min and max"))?;
     let is_point = low.eq(&high)?.type_as(values)?;
     Ok(((low - &is_point)?, (high + &is_point)?))
 }

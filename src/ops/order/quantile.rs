@@ -1,6 +1,6 @@
 //! Quantiles.
 
-use crate::ops::{prelude::*, reduction::Reduced};
+use crate::ops::{indexing::require, prelude::*, reduction::Reduced};
 
 /// `float32` cannot tell later places apart.
 const MAX_FLOAT32_LENGTH: usize = 1 << 24;
@@ -54,9 +54,9 @@ fn quantiles(
     let (sorted, _) = input.movedim(dim.unwrap_or(-1), -1)?.reshape([input.numel() / size, size])?.sort()?;
     let numbers = sorted.eq(&sorted)?.sum_with(SumOptions::new().dim(1).keepdim(true))?;
     let places = (&shares * (&numbers - 1)?.clamp_min(0))?;
-    // NaNs come last. A share that is NaN reads any place, and gives NaN.
+    // NaNs come last.
     let places = if skips_nan { places } else { places.masked_fill(numbers.lt(size)?, size - 1)? };
-    let at = |places: Tensor| sorted.gather(1, places.masked_fill(shares.isnan()?, 0)?.long()?);
+    let at = |places: Tensor| sorted.gather(1, places.long()?);
     let values = match interpolation {
         Interpolation::Lower => at(places.floor()?)?,
         Interpolation::Higher => at(places.ceil()?)?,
@@ -64,10 +64,10 @@ fn quantiles(
         Interpolation::Midpoint => at(places.floor()?)?.lerp(at(places.ceil()?)?, 0.5)?,
         Interpolation::Linear => at(places.floor()?)?.lerp(at(places.ceil()?)?, places.frac()?)?,
     };
-    values.masked_fill(shares.isnan()?, f64::NAN)?.t()?.reshape([&shares.shape()[..], &reduced.result_shape()].concat())
+    values.t()?.reshape([&shares.shape()[..], &reduced.result_shape()].concat())
 }
 
-/// `q` as a tensor like `input`, with NaN for a share out of range that only the GPU can see.
+/// `q` as a tensor like `input`.
 fn checked_shares(q: TensorOrScalar, input: &Tensor) -> Result<Tensor> {
     let shares = match q {
         TensorOrScalar::Tensor(shares) => shares.clone(),
@@ -75,7 +75,6 @@ fn checked_shares(q: TensorOrScalar, input: &Tensor) -> Result<Tensor> {
     };
     same_dtype([input, &shares])?;
     ensure!(shares.dim() <= 1, Shape, "q must be a number or a vector, not of shape {}", shares.shape());
-    let is_outside = |share: &Tensor| map!(Predicate, |share| float: truth(!(ge(share, 0.0) && le(share, 1.0))))?.evaluate();
-    ensure!(!cpu_finds(&shares, is_outside)?, Value, "q must be in [0, 1], not {shares}");
-    shares.masked_fill(is_outside(&shares)?, f64::NAN)?.to(input.device())
+    require(&shares.detach()?.clamp(0, 1)?.eq(&shares)?.all()?, || error!(Value, "q must be in [0, 1], not {shares}"))?;
+    shares.to(input.device())
 }

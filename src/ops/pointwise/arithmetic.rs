@@ -1,6 +1,6 @@
 //! Sums and products.
 
-use super::operands::{check_floating, numeric, product};
+use super::operands::{numeric, product};
 use crate::ops::prelude::*;
 
 ops! {
@@ -48,7 +48,7 @@ ops! {
     /// `input + value * tensor1 / tensor2`.
     pub fn addcdiv, addcdiv_(input: Tensor, tensor1: Tensor, tensor2: Tensor;; value: Scalar = 1) -> Tensor
     pointwise {
-        check_floating(tensor1).or_else(|_| check_floating(tensor2))?;
+        float_dtype(tensor1).or_else(|_| float_dtype(tensor2))?;
         map!(Common, |input, tensor1, tensor2, value| float: input + quotient(value * tensor1, tensor2))
     }
     backward AddcdivBackward0 {
@@ -60,7 +60,7 @@ ops! {
     /// `input + weight * (end - input)`, which is exact at the weights 0 and 1.
     pub fn lerp, lerp_(input: Tensor, end: Tensor, weight: Operand) -> Tensor
     pointwise {
-        check_floating(input)?;
+        float_dtype(input)?;
         same_dtype([input, end].into_iter().chain(weight.tensor().filter(|weight| weight.dim() > 0)))?;
         map!(Common, |input, end, weight| float: {
             let span = end - input;

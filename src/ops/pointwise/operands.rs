@@ -11,12 +11,6 @@ pub fn numeric(map: Result<Map>) -> Result<Map> {
     Ok(map)
 }
 
-/// Refuses a tensor that is not of a floating-point type.
-pub fn check_floating(input: &Tensor) -> Result<()> {
-    ensure!(input.is_floating_point(), DType, "it is defined for floating-point tensors, not for {}", input.dtype());
-    Ok(())
-}
-
 /// `input` as it is, for an op that leaves integers alone.
 pub fn unchanged(input: &Tensor) -> Result<Map> {
     product(input, 1)

@@ -1,9 +1,9 @@
 //! The uniform, normal and exponential distributions.
 
-use super::draw::{Draw, is_seen_to_fail};
+use super::draw::Draw;
 use crate::{
     kernel::Distribution,
-    ops::{creation::leaf, prelude::*},
+    ops::{creation::leaf, indexing::require, prelude::*},
 };
 
 ops! {
@@ -96,7 +96,7 @@ fn normal_by_element(mean: TensorOrScalar, std: TensorOrScalar, generator: Optio
     let deviations = match std {
         TensorOrScalar::Scalar(std) => normal(&draw, 0.0, std.to_f64())?,
         TensorOrScalar::Tensor(std) => {
-            ensure!(!is_seen_to_fail(&std.ge(0)?)?, Value, "std cannot hold NaN or a negative number");
+            require(&std.ge(0)?.all()?, || error!(Value, "std cannot hold NaN or a negative number"))?;
             draw.shape = Dims::broadcast(&draw.shape, &std.shape())?;
             normal(&draw, 0.0, 1.0)?.mul_(std)?
         }

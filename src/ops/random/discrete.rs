@@ -73,7 +73,8 @@ fn exact_integers(dtype: DType) -> (i64, i64) {
     dtype.integer_range().unwrap_or((-1 << digits, 1 << digits))
 }
 
-/// Uniform integers in [`low`, `high`).
+/// Uniform integers in [`low`, `high`). As in PyTorch they are remainders, and so favour the start of a range that
+/// comes near 2^63 integers without dividing it.
 fn below(draw: &Draw, low: i64, high: Option<i64>) -> Result<Tensor> {
     let (least, greatest) = exact_integers(draw.dtype);
     let high = high.map_or(i128::from(greatest) + 1, i128::from);

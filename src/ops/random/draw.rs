@@ -52,8 +52,3 @@ impl<'a> Draw<'a> {
         map!(Common, |raw, offset, scale| float: offset + scale * raw)?.evaluate_as(self.dtype)
     }
 }
-
-/// Whether `truths` is on the CPU and has a false element. The host does not wait for the GPU to check an argument.
-pub(super) fn is_seen_to_fail(truths: &Tensor) -> Result<bool> {
-    Ok(truths.device() == Device::Cpu && truths.values_now::<bool>()?.contains(&false))
-}

@@ -5,7 +5,7 @@ use super::{
     sampling::{check_probability, successes},
 };
 use crate::ops::{
-    pointwise::operands::{check_floating, triple_product},
+    pointwise::operands::{triple_product},
     prelude::*,
 };
 
@@ -61,7 +61,7 @@ impl Dropout<'_> {
         if !self.training || self.p == 0.0 || input.numel() == 0 {
             return Ok(input.clone());
         }
-        check_floating(input)?;
+        float_dtype(input)?;
         let mut draw = Draw::like(input, self.generator);
         ensure!(leading <= input.dim() || self.p == 1.0, Shape, "a tensor of shape {} has no channels", draw.shape);
         draw.shape.iter_mut().skip(leading).for_each(|size| *size = 1);

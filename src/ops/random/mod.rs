@@ -5,5 +5,7 @@ mod discrete;
 mod draw;
 mod dropout;
 mod sampling;
+#[cfg(all(test, not(target_family = "wasm")))]
+mod tests;
 
 rows_of!(continuous, discrete, dropout, sampling);

@@ -1,9 +1,9 @@
 //! Draws whose probabilities are given.
 
-use super::draw::{Draw, is_seen_to_fail};
+use super::draw::Draw;
 use crate::{
-    kernel::{Distribution, Extreme, Fold},
-    ops::{pointwise::operands::check_floating, prelude::*},
+    kernel::{Distribution, Fold},
+    ops::{indexing::require, prelude::*, reduction::{scan, widened}},
 };
 
 ops! {
@@ -34,8 +34,8 @@ pub(super) fn successes(draw: &Draw, p: TensorOrScalar) -> Result<Tensor> {
     match p {
         TensorOrScalar::Scalar(p) => check_probability(p.to_f64())?,
         TensorOrScalar::Tensor(p) => {
-            check_floating(p)?;
-            ensure!(!is_seen_to_fail(&p.detach()?.clamp(0, 1)?.eq(p)?)?, Value, "probabilities must be from 0 to 1");
+            float_dtype(p)?;
+            require(&p.detach()?.clamp(0, 1)?.eq(p)?.all()?, || error!(Value, "probabilities must be from 0 to 1"))?;
         }
     }
     draw.raw(Distribution::Uniform)?.lt(p)
@@ -48,36 +48,31 @@ pub(super) fn check_probability(p: f64) -> Result<()> {
 
 /// The weights without history, in a dtype that is wide enough to sum them.
 fn checked_weights(input: &Tensor) -> Result<Tensor> {
-    check_floating(input)?;
+    float_dtype(input)?;
     let shape = input.shape();
     ensure!(matches!(*shape, [choices] | [_, choices] if choices > 0), Shape, "the weights must be a row or a matrix of rows, not {shape}");
-    let weights = input.detach()?.to_dtype(input.dtype().widened())?;
+    let weights = widened(&input.detach()?)?;
     let totals = weights.masked_fill(weights.lt(0)?, f64::NAN)?.sum_with(SumOptions::new().dim(-1))?;
-    ensure!(
-        !is_seen_to_fail(&totals.gt(0)?.logical_and(totals.isfinite()?)?)?,
-        Value,
-        "each row of weights must have a finite, positive sum, and no negative element"
-    );
+    require(&totals.gt(0)?.logical_and(totals.isfinite()?)?.all()?, || {
+        error!(Value, "each row of weights must have a finite, positive sum, and no negative element")
+    })?;
     Ok(weights)
 }
 
 /// Each choice arrives after an exponential time whose rate is its weight, and the first `count` to arrive are drawn.
 fn race(weights: &Tensor, count: usize, draw: &Draw) -> Result<Tensor> {
-    let speeds = (weights / draw.raw_exponential())?.window();
-    let (mut shape, last) = (weights.shape(), weights.dim() - 1);
-    if count == 1 {
-        shape[last] = 1;
-    }
-    let order = Window::empty(&shape, DType::Int64, draw.device)?;
+    let speeds = (weights / draw.raw_exponential())?;
     match count {
-        1 => order.backend()?.arg_reduce(Extreme::Max, &speeds, last, &order)?,
-        _ => order.backend()?.argsort(&speeds, true, &order)?,
+        1 => speeds.argmax_with(ArgmaxOptions::new().dim(-1).keepdim(true)),
+        _ => Ok(speeds.topk(count)?.1),
     }
-    Tensor::from_window(order).narrow(last, 0, count)?.contiguous()
 }
 
-/// Finds where uniform points fall among the running totals of the weights.
+/// Finds where uniform points fall among the running shares of the weights, of which the last is exactly 1.
 fn with_replacement(weights: &Tensor, count: usize, mut draw: Draw) -> Result<Tensor> {
-    let _ = (weights, count, &mut draw, Fold::Sum);
-    bail!(Unsupported, "several samples with replacement")
+    // A parallel sum may round differently on either side of a weight of 0, which would give that a chance.
+    let totals = scan(Fold::Max, &weights.cumsum(-1)?.masked_fill(weights.eq(0)?, 0)?, -1)?;
+    let shares = (&totals / totals.narrow(-1, -1, 1))?;
+    draw.shape[weights.dim() - 1] = count;
+    Tensor::searchsorted_with(shares, draw.raw(Distribution::Uniform)?, SearchsortedOptions::new().right(true))
 }

@@ -1,7 +1,7 @@
 //! Covariance and correlation matrices.
 
 use super::widened;
-use crate::ops::prelude::*;
+use crate::ops::{indexing::require, prelude::*};
 
 ops! {
     /// The covariance of the variables in the rows, over the observations in the columns. `fweights` counts how often
@@ -15,8 +15,9 @@ ops! {
         let importances = checked_weights(aweights, &rows, "aweights", true)?;
         let weights = (&frequencies * &importances)?;
         let total = weights.sum()?;
-        let is_weighted = fweights.or(aweights).is_some();
-        ensure!(!is_weighted || !cpu_finds(&total, |total| total.eq(0))?, Value, "the weights add up to 0");
+        if fweights.or(aweights).is_some() {
+            require(&total.ne(0)?, || error!(Value, "the weights add up to 0"))?;
+        }
 
         let means = ((&rows * &weights)?.sum_with(SumOptions::new().dim(1).keepdim(true)) / &total)?;
         let deviations = (rows - means)?;
@@ -50,6 +51,6 @@ fn checked_weights(weights: Option<&Tensor>, rows: &Tensor, name: &str, are_floa
     let (shape, dtype) = (weights.shape(), weights.dtype());
     ensure!(shape.len() <= 1 && weights.numel() == count, Shape, "{count} observations cannot have {name} of shape {shape}");
     ensure!(dtype.is_floating_point() == are_floats && dtype != DType::Bool, DType, "{name} cannot be {dtype}");
-    ensure!(!cpu_finds(weights, |weights| weights.lt(0))?, Value, "{name} cannot be negative");
-    weights.to_dtype(rows.dtype())?.masked_fill(weights.lt(0)?, f64::NAN)
+    require(&weights.ge(0)?.all()?, || error!(Value, "{name} cannot be negative"))?;
+    weights.to_dtype(rows.dtype())
 }

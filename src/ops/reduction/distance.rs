@@ -1,6 +1,6 @@
 //! How far apart vectors are.
 
-use super::{float_dtype, norm::kept_norm, widened};
+use super::{norm::kept_norm, widened};
 use crate::ops::prelude::*;
 
 /// With more rows than this, PyTorch finds Euclidean distances from a matrix product.

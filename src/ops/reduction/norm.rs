@@ -2,7 +2,7 @@
 
 use super::{
     extreme::shared_among_ties,
-    reduced::{Reduced, float_dtype, widened},
+    reduced::{Reduced, widened},
 };
 use crate::{kernel::Fold, ops::prelude::*};
 

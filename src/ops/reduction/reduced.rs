@@ -79,12 +79,6 @@ impl Reduced {
     }
 }
 
-/// The dtype of `input`, for an op that takes only floats.
-pub(in crate::ops) fn float_dtype(input: &Tensor) -> Result<DType> {
-    ensure!(input.is_floating_point(), DType, "it takes floating-point values, not {}", input.dtype());
-    Ok(input.dtype())
-}
-
 /// The values as the float type that arithmetic is done in, so that an op of many steps rounds only once.
 pub(in crate::ops) fn widened(input: &Tensor) -> Result<Tensor> {
     input.to_dtype(input.dtype().or_float().widened())

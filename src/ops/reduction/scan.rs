@@ -2,7 +2,7 @@
 
 use super::{
     extreme::picked_gradient,
-    reduced::{float_dtype, total_dtype, widened},
+    reduced::{total_dtype, widened},
 };
 use crate::{kernel::Fold, ops::prelude::*};
 
