@@ -42,5 +42,5 @@ pub mod options {
 
 /// The types that stand in ops' signatures for what an argument may be. See [`IntoArg`](args::IntoArg).
 pub mod args {
-    pub use crate::table::{Flag, Floats, Indices, IntoArg, Ints, Operand, Tensors};
+    pub use crate::table::{DimPairs, Flag, Floats, Indices, IntoArg, Ints, Operand, Sizes, Tensors};
 }

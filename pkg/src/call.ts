@@ -56,10 +56,12 @@ export function wrapOptional(slot: number): Tensor | null {
   return slot === 0 ? null : wrap(slot);
 }
 
-/** Gives a tuple its named fields. An overload that returns one tensor has none. */
-export function named(result: Result, fields: readonly string[]): Result {
+/** Gives a tuple its named fields, of which an absent one is `null`. An overload that returns one tensor has none. */
+export function named(result: Result, fields: readonly string[]): unknown {
   if (!Array.isArray(result)) return result;
-  return Object.assign(result, Object.fromEntries(fields.map((field, at) => [field, result[at]])));
+  const entries = fields.map((field, at) => [field, result[at] ?? null] as const);
+  const tuple = entries.map(([, tensor]) => tensor);
+  return Object.assign(tuple, Object.fromEntries(entries));
 }
 
 /** Turns the 0-d tensor of an op that answers yes or no into its answer. */

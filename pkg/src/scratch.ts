@@ -84,14 +84,15 @@ function putObject(value: object): void {
   else putText(Tag.Foreign, describe(value));
 }
 
-function putList(tag: Tag, items: readonly unknown[]): void {
+function putList(tag: Tag, items: readonly unknown[], isInner = false): void {
   const { length } = items;
   put(tag, length);
   for (let at = 0; at < length; at++) {
     const item = items[at];
-    // No op takes nested lists, and refusing them here bounds the recursion.
-    if (Array.isArray(item)) putText(Tag.Foreign, "a nested array");
-    else putValue(item);
+    // No op takes more than a list of lists, and refusing the rest here bounds the recursion.
+    if (!Array.isArray(item)) putValue(item);
+    else if (isInner) putText(Tag.Foreign, "a deeply nested array");
+    else putList(Tag.List, item, true);
   }
 }
 

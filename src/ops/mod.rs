@@ -1,6 +1,7 @@
 //! The op table, one folder or file for each family. `docs/adding-an-op.md` explains a row.
 
 mod activation;
+mod attention;
 mod checks;
 mod copy;
 mod creation;
@@ -12,6 +13,7 @@ mod normalization;
 mod order;
 mod pointwise;
 mod random;
+mod recurrent;
 mod reduction;
 mod shape;
 mod spatial;
@@ -21,6 +23,7 @@ pub use memory_format::MemoryFormat;
 
 rows_of! {
     activation,
+    attention,
     copy,
     creation,
     indexing,
@@ -30,6 +33,7 @@ rows_of! {
     order,
     pointwise,
     random,
+    recurrent,
     reduction,
     shape,
     spatial,

@@ -132,6 +132,7 @@ fn describe(kind: Kind) -> String {
         (kind.has(Kind::BOOL) && !kind.has(Kind::FLOAT), "a boolean"),
         (kind.has(Kind::FLOATS), "a list of numbers"),
         (kind.has(Kind::INTS) && !kind.has(Kind::FLOATS), "a list of integers"),
+        (kind.has(Kind::PAIR), "two lists of integers"),
         (kind.has(Kind::TEXT), "a string"),
         (kind.has(Kind::INDICES), "a list of indices"),
         (kind.has(Kind::GENERATOR), "a generator"),

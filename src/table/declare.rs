@@ -114,6 +114,9 @@ macro_rules! row {
 
     (@returns Tensor) => { $crate::table::Returns::Tensor };
     (@returns [Tensor]) => { $crate::table::Returns::List };
+    (@returns ($first:ident, $second:ident?)) => {
+        $crate::table::Returns::Fields(&[stringify!($first), concat!(stringify!($second), "?")])
+    };
     (@returns ($($field:ident),+)) => { $crate::table::Returns::Fields(&[$(stringify!($field)),+]) };
 
     (@body compute $params:tt $body:block) => {
@@ -232,6 +235,8 @@ macro_rules! methods {
     (@type Tensor) => { $crate::Tensor };
     (@type [Tensor]) => { Vec<$crate::Tensor> };
     (@type ($first:ident, $second:ident)) => { ($crate::Tensor, $crate::Tensor) };
+    (@type ($first:ident, $second:ident?)) => { ($crate::Tensor, Option<$crate::Tensor>) };
+    (@type ($first:ident, $second:ident, $third:ident)) => { ($crate::Tensor, $crate::Tensor, $crate::Tensor) };
 }
 
 /// Builds a row's [`Derivative`](crate::autograd::Derivative). What a gradient's closure lists is what gets saved.

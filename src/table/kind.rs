@@ -26,6 +26,10 @@ impl Kind {
     pub const TENSORS: u16 = 1 << 8;
     pub const INDICES: u16 = 1 << 9;
     pub const GENERATOR: u16 = 1 << 10;
+    /// A list of integers and nulls.
+    pub const SIZES: u16 = 1 << 13;
+    /// A list of two lists of integers.
+    pub const PAIR: u16 = 1 << 14;
     pub const BOOL: u16 = Self::FALSE | Self::TRUE;
     pub const NUMBER: u16 = Self::BOOL | Self::INT | Self::FLOAT;
 
@@ -56,6 +60,7 @@ impl Kind {
             Value::Ints(ints) if ints.is_empty() => Self::INTS | Self::FLOATS | Self::TENSORS | Self::INDICES,
             Value::Ints(_) => Self::INTS,
             Value::Floats(_) => Self::FLOATS,
+            Value::Mixed(items) => super::mixed::kind_of(items),
             Value::Word(word) if self.words.contains(&&**word) => return true,
             Value::Word(_) => Self::TEXT,
             Value::Tensor(_) => Self::TENSOR,

@@ -9,6 +9,7 @@ mod kind;
 mod declare;
 #[cfg(any(test, feature = "__js"))]
 mod bind;
+mod mixed;
 mod row;
 mod value;
 
@@ -18,6 +19,8 @@ pub(crate) use into_arg::Integer;
 pub use into_arg::IntoArg;
 pub use kind::{Flag, Floats, Indices, Ints, Operand, Tensors};
 pub(crate) use kind::{Kind, ParamType, Plain, TensorOrScalar, word_position};
+pub(crate) use mixed::CountOrLists;
+pub use mixed::{DimPairs, Sizes};
 pub(crate) use row::*;
 pub(crate) use value::{Output, Returned, Value, mismatch};
 

@@ -53,7 +53,7 @@ impl Param {
 pub(crate) enum Returns {
     Tensor,
     List,
-    /// A tuple with named fields.
+    /// A tuple with named fields. The last may be absent if its name ends in `?`.
     Fields(&'static [&'static str]),
 }
 

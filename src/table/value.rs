@@ -14,6 +14,8 @@ pub enum Value {
     Scalar(Scalar),
     Ints(SmallVec<[i64; 4]>),
     Floats(Vec<f64>),
+    /// A list that holds nulls or lists.
+    Mixed(Vec<Value>),
     /// A dtype, a device, one of an op's choices, or free text.
     Word(Cow<'static, str>),
     Tensor(Tensor),
@@ -50,6 +52,7 @@ impl fmt::Display for Value {
             Self::Scalar(scalar) => scalar.fmt(f),
             Self::Ints(ints) => write!(f, "{:?}", &**ints),
             Self::Floats(floats) => write!(f, "{floats:?}"),
+            Self::Mixed(_) => f.write_str("a list that holds nulls or lists"),
             Self::Word(word) => write!(f, "\"{word}\""),
             Self::Tensor(tensor) => write!(f, "a {} tensor of shape {}", tensor.dtype(), tensor.shape()),
             Self::Tensors(tensors) => write!(f, "a list of {} tensors", tensors.len()),
@@ -94,6 +97,12 @@ impl<A: Returned, B: Returned> Returned for (A, B) {
     }
 }
 
+impl Returned for (Tensor, Option<Tensor>) {
+    fn into_value(self) -> Value {
+        Value::Tensors([self.0].into_iter().chain(self.1).collect())
+    }
+}
+
 /// What the Rust method of a row gives back.
 pub(crate) trait Output {
     fn from_value(value: Value) -> Self;
@@ -117,6 +126,19 @@ impl Output for (Tensor, Tensor) {
     fn from_value(value: Value) -> Self {
         let Ok([first, second]) = <[Tensor; 2]>::try_from(Vec::from_value(value)) else { mismatch() };
         (first, second)
+    }
+}
+
+impl Output for (Tensor, Option<Tensor>) {
+    fn from_value(value: Value) -> Self {
+        let mut tensors = Vec::from_value(value).into_iter();
+        (tensors.next().unwrap_or_else(|| mismatch()), tensors.next())
+    }
+}
+
+impl Output for (Tensor, Tensor, Tensor) {
+    fn from_value(value: Value) -> Self {
+        <[Tensor; 3]>::try_from(Vec::from_value(value)).unwrap_or_else(|_| mismatch()).into()
     }
 }
 

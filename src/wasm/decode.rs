@@ -116,6 +116,10 @@ impl Items<'_> {
                 }
                 (Value::Tensors(tensors), Value::Tensor(tensor)) => tensors.push(tensor),
                 (_, Value::Tensor(tensor)) if at == 0 => list = Value::Tensors(vec![tensor]),
+                (Value::Ints(ints), item @ (Value::None | Value::Ints(_))) => {
+                    list = Value::Mixed(ints.iter().map(|&int| Value::Scalar(int.into())).chain([item]).collect());
+                }
+                (Value::Mixed(items), item) => items.push(item),
                 (_, item) => bail!(Value, "a list must hold only numbers or only tensors, but item {at} is {item}"),
             }
         }

@@ -73,6 +73,8 @@ fn param(&Param { name, kind, default }: &Param) -> Json {
         (kind.has(Kind::FLOAT), "Float"),
         (kind.has(Kind::INTS), "Ints"),
         (kind.has(Kind::FLOATS), "Floats"),
+        (kind.has(Kind::SIZES), "Sizes"),
+        (kind.has(Kind::PAIR), "Pair"),
         (kind.has(Kind::TEXT), "Text"),
         (kind.has(Kind::TENSOR), "Tensor"),
         (kind.has(Kind::TENSORS), "Tensors"),

@@ -1,6 +1,8 @@
 //! Products of vectors, matrices and tensors.
 
+mod einsum;
 mod matmul;
 mod product;
+mod tensor_products;
 
-rows_of!(matmul, product);
+rows_of!(einsum, matmul, product, tensor_products);

@@ -118,6 +118,16 @@ pub(super) fn sliding_pools(
     output_size(&slides, &inputs, ceil_mode).map(|outputs| (slides, outputs))
 }
 
+/// The size of an adaptive pool's output along each axis.
+pub(super) fn adaptive_size(input: &Tensor, axes: usize, wanted: &[Option<i64>]) -> Result<Dims> {
+    let inputs = spatial_size(input, axes)?;
+    ensure!(!inputs.contains(&0), Shape, "the input has an empty axis, in shape {}", input.shape());
+    let or_kept = |(axis, size): (usize, &Option<i64>)| size.unwrap_or(inputs[axis % axes] as i64);
+    let count = if wanted.len() == 1 { axes } else { wanted.len() };
+    let wanted: Vec<i64> = wanted.iter().cycle().take(count).enumerate().map(or_kept).collect();
+    per_axis(&wanted, axes, 0, "the output size")
+}
+
 // Internal rows take a geometry as one argument, which travels as a list of integers.
 
 fn encoded(slides: &[Slide], rest: Option<usize>) -> Value {

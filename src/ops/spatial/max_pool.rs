@@ -1,14 +1,17 @@
 //! The greatest value in each pool, and where it lies.
 
-use super::geometry::{lifted, sliding_pools, three};
+use super::geometry::{adaptive_size, lifted, sliding_pools, three};
 use crate::{
     kernel::{Pooling, Slide},
     ops::prelude::*,
-    table::Flag,
+    table::{Flag, Sizes},
 };
 
 macro_rules! max_pools {
-    ($($axes:literal: $name:literal $plain:ident $with_indices:ident)+) => { ops! {
+    ($(
+        $axes:literal: $name:literal $plain:ident $with_indices:ident,
+        $adaptive_name:literal $adaptive:ident $adaptive_with_indices:ident
+    )+) => { ops! {
         /// Each pool's maximum and its index within the plane. `size` is that of the result's axes.
         pub(crate) fn max_pool(input: Tensor, pooling: Pooling, size: Ints) -> (output, indices)
         compute { max_pool(input, pooling, &to_shape(size)?) }
@@ -38,19 +41,47 @@ macro_rules! max_pools {
                 let () = return_indices;
                 sliding(input, $axes, [kernel_size, stride.unwrap_or_default(), padding, dilation], ceil_mode)
             }
+
+            /// The greatest values in as many even windows as `output_size` says. A null size keeps the input's.
+            [at(Op::FUNCTIONAL)]
+            pub fn $adaptive(input: Tensor, output_size: Sizes; return_indices: Flag<false> = false) -> Tensor
+            compute {
+                let () = return_indices;
+                Ok(adaptive(input, $axes, &output_size)?.0)
+            }
+
+            /// The greatest values in as many even windows as `output_size` says, and their indices.
+            [named($adaptive_name), at(Op::FUNCTIONAL)]
+            pub fn $adaptive_with_indices(
+                input: Tensor, output_size: Sizes; return_indices: Flag<true> = true
+            ) -> (output, indices)
+            compute {
+                let () = return_indices;
+                adaptive(input, $axes, &output_size)
+            }
         )+
     }};
 }
 
 max_pools! {
-    1: "max_pool1d" max_pool1d max_pool1d_with_indices
-    2: "max_pool2d" max_pool2d max_pool2d_with_indices
-    3: "max_pool3d" max_pool3d max_pool3d_with_indices
+    1: "max_pool1d" max_pool1d max_pool1d_with_indices,
+    "adaptive_max_pool1d" adaptive_max_pool1d adaptive_max_pool1d_with_indices
+    2: "max_pool2d" max_pool2d max_pool2d_with_indices,
+    "adaptive_max_pool2d" adaptive_max_pool2d adaptive_max_pool2d_with_indices
+    3: "max_pool3d" max_pool3d max_pool3d_with_indices,
+    "adaptive_max_pool3d" adaptive_max_pool3d adaptive_max_pool3d_with_indices
 }
 
 fn sliding(input: &Tensor, axes: usize, kernel: [&[i64]; 4], ceil_mode: bool) -> Result<(Tensor, Tensor)> {
     let (slides, size) = sliding_pools(input, axes, kernel, ceil_mode)?;
     input.max_pool(Pooling::Sliding(three(&slides, Slide::UNIT)), size)
+}
+
+fn adaptive(input: &Tensor, axes: usize, size: &[Option<i64>]) -> Result<(Tensor, Tensor)> {
+    let (size, dtype, shape) = (adaptive_size(input, axes, size)?, input.dtype(), input.shape());
+    ensure!(dtype.is_floating_point(), DType, "it is not defined for {dtype}");
+    ensure!(!shape[1..].contains(&0), Shape, "only the first dimension may be empty, in shape {shape}");
+    input.max_pool(Pooling::Adaptive, size)
 }
 
 fn max_pool(input: &Tensor, pooling: Pooling, size: &[usize]) -> Result<(Window, Window)> {

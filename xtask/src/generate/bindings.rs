@@ -86,7 +86,7 @@ fn body(id: usize, entry: &Entry, is_promise: bool) -> String {
         Timing::Twinned => format!("$.callNow(\"{name}Async\", {operands})"),
     };
     let fields = entry.overloads.iter().find_map(|row| match &row.returns {
-        Returns::Fields(fields) => Some(fields),
+        Returns::Fields(fields) => Some(fields.iter().map(|field| field.trim_end_matches('?')).collect::<Vec<_>>()),
         _ => None,
     });
     match (fields, is_promise) {

@@ -59,6 +59,8 @@ pub enum Accepts {
     Float,
     Ints,
     Floats,
+    Sizes,
+    Pair,
     Text,
     Tensor,
     Tensors,

@@ -72,7 +72,9 @@ pub fn of(param: &Param) -> String {
         (takes(Accepts::False) && !takes_bool, "false"),
         (takes(Accepts::True) && !takes_bool, "true"),
         (takes(Accepts::Floats), "readonly Real[]"),
-        (takes(Accepts::Ints) && !takes(Accepts::Floats), "readonly Int[]"),
+        (takes(Accepts::Ints) && !takes(Accepts::Floats) && !takes(Accepts::Sizes), "readonly Int[]"),
+        (takes(Accepts::Sizes), "readonly (Int | null)[]"),
+        (takes(Accepts::Pair), "readonly [readonly Int[], readonly Int[]]"),
         (takes(Accepts::Text), "string"),
         (takes(Accepts::Indices), "readonly Index[]"),
         (takes(Accepts::Generator), "Generator"),
@@ -92,8 +94,12 @@ pub fn result(entry: &Entry, row: &Row) -> String {
         Returns::Tensor => "Tensor".into(),
         Returns::List => "Tensor[]".into(),
         Returns::Fields(fields) => {
-            let typed = fields.iter().map(|field| format!("{}: Tensor", identifier(field))).collect::<Vec<_>>();
-            let named = fields.iter().map(|field| format!("{field}: Tensor")).collect::<Vec<_>>();
+            let fields = fields.iter().map(|field| match field.strip_suffix('?') {
+                Some(name) => (name, "Tensor | null"),
+                None => (&**field, "Tensor"),
+            });
+            let typed = fields.clone().map(|(name, of)| format!("{}: {of}", identifier(name))).collect::<Vec<_>>();
+            let named = fields.map(|(name, of)| format!("{name}: {of}")).collect::<Vec<_>>();
             format!("[{}] & {{ {} }}", typed.join(", "), named.join("; "))
         }
     }
