@@ -15,7 +15,12 @@ mod table;
 #[macro_use]
 mod dispatch;
 
+#[macro_use]
+pub mod optim;
+
+pub mod amp;
 pub mod autograd;
+pub mod data;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 pub mod io;

@@ -87,6 +87,10 @@ impl Tensor {
         Ok(())
     }
 
+    pub(crate) fn clear_grad(&self) {
+        self.history_or_new().lock().grad = None;
+    }
+
     /// The same memory, with writes that autograd does not notice. [`Tensor::detach`] is the safer choice.
     pub fn data(&self) -> Tensor {
         self.uncounted_alias()

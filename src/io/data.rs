@@ -77,7 +77,7 @@ impl Data {
         self.as_dict()?.iter().map(tensor).collect()
     }
 
-    fn noun(&self) -> &'static str {
+    pub(crate) fn noun(&self) -> &'static str {
         match self {
             Self::Null => "null",
             Self::Bool(_) => "a boolean",
