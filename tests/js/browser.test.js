@@ -9,6 +9,8 @@ import { serve } from "../../xtask/js/server.js";
 import { files } from "./files.js";
 
 const { CHROMIUM = "/usr/bin/chromium", CRESSET_DEVICES = "cpu,gpu" } = process.env;
+/** What `fixtures/select.js` reads. */
+const selection = Object.entries(process.env).filter(([name]) => ["CASE", "ONE_IN"].includes(name));
 
 for (const device of CRESSET_DEVICES.split(",")) {
   await test(`Chromium, ${device}`, async (suite) => {
@@ -27,7 +29,8 @@ for (const device of CRESSET_DEVICES.split(",")) {
     page.on("pageerror", (error) => complaints.push(error.message));
     page.on("console", (message) => /error|warning/.test(message.type()) && complaints.push(message.text()));
 
-    await page.goto(`${server.origin}/tests/js/page.html?device=${device}`);
+    const query = new URLSearchParams({ device, ...Object.fromEntries(selection) });
+    await page.goto(`${server.origin}/tests/js/page.html?${query.toString()}`);
     assert.deepEqual(complaints, []);
     /** @type {import("playwright-core").JSHandle<typeof import("./page.js").runner>} */
     const runner = await page.evaluateHandle("runner");
