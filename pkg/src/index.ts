@@ -3,6 +3,7 @@
 export * from "../generated/torch.js";
 export * as linalg from "../generated/linalg.js";
 
+export * as amp from "./amp.js";
 export * as autograd from "./autograd/index.js";
 export {
   autocast,
@@ -28,6 +29,7 @@ export type { Data } from "./io/tree.js";
 export type { WasmSource } from "./loader.js";
 export { memoryStats, type MemoryStats } from "./memory.js";
 export * as nn from "./nn/index.js";
+export * as optim from "./optim/index.js";
 export { Generator, initialSeed, manualSeed } from "./random.js";
 export type { Item, Nested, TypedArray } from "./reads.js";
 export { keep, scope } from "./scope.js";

@@ -15,6 +15,7 @@ mod entries;
 mod error;
 mod files;
 mod modes;
+mod optim;
 mod slots;
 mod tensor;
 mod tree;

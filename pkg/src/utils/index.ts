@@ -1,3 +1,4 @@
 // `torch.utils`.
 
 export * as checkpoint from "./checkpoint.js";
+export * as data from "./data/index.js";
