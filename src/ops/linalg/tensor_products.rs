@@ -1,6 +1,6 @@
 //! Outer, inner and cross products, and their kin.
 
-use super::{einsum::contract, product::check_ranks};
+use super::einsum::contract;
 use crate::{
     ops::prelude::*,
     table::{CountOrLists, DimPairs},
@@ -9,7 +9,11 @@ use crate::{
 ops! {
     /// The matrix of `input[i] * vec2[j]`.
     pub fn outer(input: Tensor, vec2: Tensor) -> Tensor
-    compute { check_ranks(input, vec2, [1, 1]).and_then(|()| input.unsqueeze(1)? * vec2) }
+    compute {
+        let (a, b) = (input.shape(), vec2.shape());
+        ensure!(a.len() == 1 && b.len() == 1, Shape, "it takes two vectors, not {a} and {b}");
+        input.unsqueeze(1)? * vec2
+    }
 
     /// `beta * input + alpha * outer(vec1, vec2)`. If `beta` is 0, even NaN in `input` is ignored.
     [autocast(Autocast::Lower)]
@@ -26,8 +30,8 @@ ops! {
         }
         let product = vec1.to_dtype(dtype.widened())?.outer(vec2)?.mul(alpha)?;
         let input = input.to_dtype(dtype.widened())?.expand_as(&product)?;
-        let input = if beta.to_f64() == 0.0 { input.masked_fill(input.new_ones(1)?.bool()?, 0)? } else { input.mul(beta)? };
-        product.add(input)?.to_dtype(dtype)
+        let is_ignored = Tensor::from_scalar((beta.to_f64() == 0.0).into(), DType::Bool)?;
+        product.add(input.masked_fill(is_ignored, 0)?.mul(beta)?)?.to_dtype(dtype)
     }
 
     /// The sums of products along the last dimension of each, for all other indices of both. A 0-d tensor scales.

@@ -137,6 +137,10 @@ impl<'a> Channels<'a> {
     fn by_batch(&self, momentum: f64, eps: f64) -> Result<Tensor> {
         let dims = all_but_channels(self.input);
         let count = self.count(&dims)?;
+        if count == 0 {
+            // The statistics of nothing are NaN, which must reach neither the running ones nor a gradient.
+            return self.by_group(1, eps);
+        }
         let (mean, variance) = no_grad(|| moments(self.input, &dims, true))?;
         self.track([&mean, &variance], count, momentum)?;
         self.input.normalize_channels(self.weight, self.bias, mean, variance, true, eps)
