@@ -4,10 +4,21 @@ use std::sync::{Arc, LazyLock};
 
 use crate::{kernel::Philox, sync::Lock};
 
-/// PyTorch's default seed. A program that sets none draws the same numbers in every run.
+/// The seed of a new generator in PyTorch.
 const DEFAULT_SEED: u64 = 67_280_421_310_721;
 
-static DEFAULT: LazyLock<Generator> = LazyLock::new(Generator::default);
+/// As in PyTorch, a program that sets no seed draws other numbers in each run.
+static DEFAULT: LazyLock<Generator> = LazyLock::new(|| Generator::new(fresh_seed()));
+
+#[cfg(not(target_family = "wasm"))]
+fn fresh_seed() -> u64 {
+    std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ())
+}
+
+#[cfg(target_family = "wasm")]
+fn fresh_seed() -> u64 {
+    (js_sys::Math::random() * (1u64 << 53) as f64) as u64
+}
 
 /// A stream of random numbers, the same on every device and for any number of threads. Clones share their place in it.
 #[derive(Clone)]
