@@ -21,12 +21,13 @@ pub mod optim;
 pub mod amp;
 pub mod autograd;
 pub mod data;
+#[cfg(all(test, not(target_family = "wasm")))]
+mod fixtures;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 pub mod io;
-#[cfg(all(test, not(target_family = "wasm")))]
-mod fixtures;
 mod mode;
+pub mod nn;
 mod ops;
 mod print;
 mod sync;
