@@ -22,6 +22,8 @@ enum Task {
     Build(package::Options),
     /// Runs every check.
     Test(checks::Options),
+    /// Runs `generate` and `train` at full size, from Rust, Node and Chromium, and checks their results.
+    Examples,
     /// Builds the package, and serves the pages of web/ on loopback.
     Web {
         /// The port to listen on.
@@ -44,6 +46,13 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Build(options) => build(options),
         Task::Test(options) => checks::run(&options),
+        Task::Examples => {
+            package::build(package::Options { quick: false, no_gpu: false })?;
+            tools::vulkan_driver()?;
+            shell::command("node --test --test-reporter=spec tests/js/examples.test.js")
+                .env("CHROMIUM", tools::chromium()?)
+                .run()
+        }
         Task::Web { port, build } => {
             package::build(build)?;
             shell::command("node xtask/js/web.js").arg(port.to_string()).run()

@@ -1,0 +1,94 @@
+// GPT-2, for writing text one token after another.
+
+import * as torch from "cresset";
+
+const F = torch.nn.functional;
+
+/**
+ * The part of `config.json` that the weights' shapes do not tell.
+ * @typedef {{ n_layer: number, n_head: number, n_positions: number, layer_norm_epsilon: number, eos_token_id: number }} Config
+ */
+
+/** A model, with the text that it has read. */
+export class Gpt2 {
+  #seen = 0;
+  #config;
+  #weights;
+  /** For each block, the keys and values of the tokens so far, with room for the rest: `[2, heads, capacity, width]`. */
+  #caches;
+
+  /**
+   * With room for a text of `capacity` tokens.
+   * @param {Config} config
+   * @param {Record<string, torch.Tensor>} weights
+   * @param {number} capacity
+   */
+  constructor(config, weights, capacity) {
+    this.#config = config;
+    this.#weights = weights;
+    const tokens = this.#weight("wte.weight");
+    this.#caches = tokens.newZeros([config.n_layer, 2, config.n_head, capacity, tokens.size(1) / config.n_head]);
+  }
+
+  /**
+   * Reads the prompt, or later one more token, and scores each token that could come next.
+   * @param {number[]} ids
+   */
+  read(ids) {
+    const tokens = this.#weight("wte.weight");
+    let x = F.embedding(torch.tensor(ids, { dtype: "int64", device: tokens.device }), tokens);
+    x = x.add(this.#weight("wpe.weight").narrow(0, this.#seen, ids.length));
+    for (let at = 0; at < this.#config.n_layer; at++) {
+      const qkv = this.#project(`h.${at}.attn.c_attn`, this.#normalize(`h.${at}.ln_1`, x));
+      x = x.add(this.#project(`h.${at}.attn.c_proj`, this.#attend(qkv, this.#caches.get(at))));
+      const hidden = this.#project(`h.${at}.mlp.c_fc`, this.#normalize(`h.${at}.ln_2`, x));
+      x = x.add(this.#project(`h.${at}.mlp.c_proj`, F.gelu(hidden, { approximate: "tanh" })));
+    }
+    this.#seen += ids.length;
+    return F.linear(this.#normalize("ln_f", x.get(-1)), tokens);
+  }
+
+  /** Frees the keys and values. */
+  dispose() {
+    this.#caches.dispose();
+  }
+
+  /**
+   * @param {torch.Tensor} projected `[tokens, 3 * features]`
+   * @param {torch.Tensor} cache
+   */
+  #attend(projected, cache) {
+    const tokens = projected.size(0);
+    const qkv = projected.view(tokens, 3, this.#config.n_head, -1).permute(1, 2, 0, 3);
+    cache.narrow(2, this.#seen, tokens).copy_(qkv.get("1:"));
+    const known = cache.narrow(2, 0, this.#seen + tokens);
+    // Only the prompt comes as several tokens. A later one may look at everything.
+    const heads = F.scaledDotProductAttention(qkv.get(0), known.get(0), known.get(1), { isCausal: this.#seen === 0 });
+    return heads.transpose(0, 1).reshape(tokens, -1);
+  }
+
+  /**
+   * GPT-2 keeps a linear layer's weight as `[inputs, outputs]`.
+   * @param {string} layer
+   * @param {torch.Tensor} x
+   */
+  #project(layer, x) {
+    return torch.addmm(this.#weight(`${layer}.bias`), x, this.#weight(`${layer}.weight`));
+  }
+
+  /**
+   * @param {string} layer
+   * @param {torch.Tensor} x
+   */
+  #normalize(layer, x) {
+    const weight = this.#weight(`${layer}.weight`);
+    return F.layerNorm(x, weight.shape, weight, this.#weight(`${layer}.bias`), this.#config.layer_norm_epsilon);
+  }
+
+  /** @param {string} key */
+  #weight(key) {
+    const weight = this.#weights[`transformer.${key}`] ?? this.#weights[key];
+    if (!weight) throw new Error(`the model is not GPT-2: it has no ${key}`);
+    return weight;
+  }
+}

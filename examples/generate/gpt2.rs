@@ -1,0 +1,109 @@
+//! GPT-2, for writing text one token after another.
+
+use cresset::{
+    DType, Result, Tensor,
+    io::Data,
+    options::{Approximate, GeluOptions, LayerNormOptions, ScaledDotProductAttentionOptions},
+};
+use serde::Deserialize;
+
+/// The part of `config.json` that the weights' shapes do not tell.
+#[derive(Clone, Copy, Deserialize)]
+pub struct Config {
+    n_layer: usize,
+    n_head: usize,
+    layer_norm_epsilon: f64,
+    pub n_positions: usize,
+    pub eos_token_id: u32,
+}
+
+/// A weight and a bias: of a layer norm, or of a linear layer, whose weight GPT-2 keeps as `[inputs, outputs]`.
+struct Affine(Tensor, Tensor);
+
+impl Affine {
+    fn project(&self, x: &Tensor) -> Result<Tensor> {
+        self.1.addmm(x, &self.0)
+    }
+
+    fn normalize(&self, x: &Tensor, config: Config) -> Result<Tensor> {
+        let options = LayerNormOptions::new().weight(&self.0).bias(&self.1).eps(config.layer_norm_epsilon);
+        x.layer_norm_with(self.0.shape(), options)
+    }
+}
+
+struct Block {
+    attention_norm: Affine,
+    attention_in: Affine,
+    attention_out: Affine,
+    mlp_norm: Affine,
+    mlp_in: Affine,
+    mlp_out: Affine,
+    /// The keys and values of the tokens so far, with room for the rest: `[2, heads, capacity, width]`.
+    cache: Tensor,
+}
+
+impl Block {
+    /// `x` is `[tokens, features]`, and follows `seen` earlier tokens.
+    fn forward(&self, x: &Tensor, seen: usize, config: Config) -> Result<Tensor> {
+        let attended = self.attend(&self.attention_norm.normalize(x, config)?, seen)?;
+        let x = (x + self.attention_out.project(&attended))?;
+        let hidden = self.mlp_in.project(&self.mlp_norm.normalize(&x, config)?)?;
+        x + self.mlp_out.project(&hidden.gelu_with(GeluOptions::new().approximate(Approximate::Tanh))?)
+    }
+
+    fn attend(&self, x: &Tensor, seen: usize) -> Result<Tensor> {
+        let (tokens, heads, width) = (x.size(0)?, self.cache.size(1)?, self.cache.size(3)?);
+        let qkv = self.attention_in.project(x)?.view([tokens, 3, heads, width])?.permute([1, 2, 0, 3])?;
+        self.cache.narrow(2, seen, tokens)?.copy_(qkv.get(1..)?)?;
+        let known = self.cache.narrow(2, 0, seen + tokens)?;
+        // Only the prompt comes as several tokens. A later one may look at everything.
+        let options = ScaledDotProductAttentionOptions::new().is_causal(seen == 0);
+        let heads = Tensor::scaled_dot_product_attention_with(qkv.get(0)?, known.get(0)?, known.get(1)?, options)?;
+        heads.transpose(0, 1)?.reshape(x.shape())
+    }
+}
+
+/// A model, with the text that it has read.
+pub struct Gpt2 {
+    config: Config,
+    tokens: Tensor,
+    positions: Tensor,
+    blocks: Vec<Block>,
+    last_norm: Affine,
+    seen: usize,
+}
+
+impl Gpt2 {
+    /// With room for a text of `capacity` tokens.
+    pub fn new(config: Config, weights: &Data, capacity: usize) -> Result<Self> {
+        let tensor = |key: &str| {
+            let found = weights.get(&format!("transformer.{key}")).or_else(|_| weights.get(key))?;
+            found.as_tensor()?.to_dtype(DType::Float32)
+        };
+        let affine = |name: &str| Ok(Affine(tensor(&format!("{name}.weight"))?, tensor(&format!("{name}.bias"))?));
+        let tokens = tensor("wte.weight")?;
+        let block = |at: usize| {
+            Ok(Block {
+                attention_norm: affine(&format!("h.{at}.ln_1"))?,
+                attention_in: affine(&format!("h.{at}.attn.c_attn"))?,
+                attention_out: affine(&format!("h.{at}.attn.c_proj"))?,
+                mlp_norm: affine(&format!("h.{at}.ln_2"))?,
+                mlp_in: affine(&format!("h.{at}.mlp.c_fc"))?,
+                mlp_out: affine(&format!("h.{at}.mlp.c_proj"))?,
+                cache: tokens.new_zeros([2, config.n_head, capacity, tokens.size(1)? / config.n_head])?,
+            })
+        };
+        let blocks = (0..config.n_layer).map(block).collect::<Result<_>>()?;
+        Ok(Self { config, positions: tensor("wpe.weight")?, tokens, blocks, last_norm: affine("ln_f")?, seen: 0 })
+    }
+
+    /// Reads the prompt, or later one more token, and scores each token that could come next.
+    pub fn read(&mut self, ids: &[u32]) -> Result<Tensor> {
+        let ids: Vec<_> = ids.iter().copied().map(i64::from).collect();
+        let embedded = Tensor::from_slice(&ids, [ids.len()])?.to(self.tokens.device())?.embedding(&self.tokens)?;
+        let x = (embedded + self.positions.narrow(0, self.seen, ids.len()))?;
+        let x = self.blocks.iter().try_fold(x, |x, block| block.forward(&x, self.seen, self.config))?;
+        self.seen += ids.len();
+        self.last_norm.normalize(&x.get(-1)?, self.config)?.linear(&self.tokens)
+    }
+}
