@@ -41,6 +41,12 @@ pub use half::{bf16, f16};
 pub use mode::{ModeGuard, autocast, enable_grad, inference_mode, is_grad_enabled, no_grad};
 pub use tensor::{DType, Device, Dims, Element, Generator, Index, MemoryStats, Read, Scalar, Tensor, manual_seed};
 
+/// The Rust in the manual runs as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/rust.md")]
+struct Manual;
+
 /// The optional arguments of ops, and the choices that some of them offer.
 pub mod options {
     pub use crate::ops::*;
