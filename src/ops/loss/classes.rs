@@ -3,10 +3,7 @@
 use super::reduction::weighted;
 use crate::{
     is_grad_enabled,
-    ops::{
-        prelude::*,
-        reduction::{widened},
-    },
+    ops::{prelude::*, reduction::widened},
 };
 
 ops! {
@@ -114,7 +111,12 @@ impl<'a> Classes<'a> {
         let count = shape[dim];
         let aligned = |weight: &Tensor| {
             same_device([input, weight])?;
-            ensure!(weight.shape() == [count], Shape, "{count} classes cannot have weights of shape {}", weight.shape());
+            ensure!(
+                weight.shape() == [count],
+                Shape,
+                "{count} classes cannot have weights of shape {}",
+                weight.shape()
+            );
             weight.view((0..shape.len()).map(|at| if at == dim { count } else { 1 }).collect::<Dims>())
         };
         Ok(Self { input, dim, count, weight: weight.map(aligned).transpose()? })
@@ -155,7 +157,12 @@ impl<'a> Classes<'a> {
     }
 
     fn against_probabilities(&self, target: &Tensor, smoothing: f64, reduction: Reduction) -> Result<Tensor> {
-        ensure!(target.is_floating_point(), DType, "a target in the input's shape holds probabilities, not {}", target.dtype());
+        ensure!(
+            target.is_floating_point(),
+            DType,
+            "a target in the input's shape holds probabilities, not {}",
+            target.dtype()
+        );
         let dtype = self.input.dtype().promote(target.dtype());
         let mut target = widened(target)?;
         if smoothing > 0.0 {

@@ -71,7 +71,7 @@ fn difference(input: &Tensor, target: &Tensor) -> Result<Tensor> {
 
 fn squared_error_gradient(grad: &Tensor, of: &Tensor, other: &Tensor, reduction: Reduction) -> Result<Tensor> {
     let gaps = difference(of, other)?;
-    let count = if reduction == Reduction::Mean { gaps.numel() } else { 1 };
+    let count = if reduction == Reduction::Mean { gaps.numel().max(1) } else { 1 };
     widened(grad)? * (2.0 / count as f64) * gaps
 }
 

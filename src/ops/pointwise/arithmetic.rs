@@ -21,8 +21,8 @@ ops! {
 
     /// `other - alpha * input`.
     [at(Op::TORCH)]
-    pub fn rsub(input: Operand, other: Operand; alpha: Scalar = 1) -> Tensor
-    pointwise { difference(other, input, alpha) }
+    pub fn rsub(input: Tensor, other: Operand; alpha: Scalar = 1) -> Tensor
+    pointwise { difference(other, TensorOrScalar::Tensor(input), alpha) }
     backward RsubBackward1 { input: |grad| scaled(grad, -alpha.to_f64()), other: |grad| grad }
 
     /// `input * other`.

@@ -56,14 +56,14 @@ ops! {
     pub(crate) fn all_are_close(
         input: Tensor, other: Tensor; rtol: f64 = 1e-5, atol: f64 = 1e-8, equal_nan: bool = false
     ) -> Tensor
-    compute { all_hold(&closeness(input, other, rtol, atol, equal_nan)?) }
+    compute { closeness(input, other, rtol, atol, equal_nan)?.all() }
 
     /// Whether both have the same shape and the same elements.
     [named("equal"), at(Op::TORCH | Op::METHOD)]
     pub(crate) fn all_are_equal(input: Tensor, other: Tensor) -> Tensor
     compute {
-        same_device([input, other])?;
-        if input.shape() == other.shape() { all_hold(&input.eq(other)?) } else { Tensor::from_slice(&[false], []) }
+        let device = same_device([input, other])?;
+        if input.shape() == other.shape() { input.eq(other)?.all() } else { Tensor::from_slice(&[false], [])?.to(device) }
     }
 }
 
@@ -105,10 +105,6 @@ impl Tensor {
 fn read_truth(truth: Result<Tensor>) -> impl Read<bool> {
     let read = truth.map(|truth| truth.item());
     async move { read?.await }
-}
-
-fn all_hold(truths: &Tensor) -> Result<Tensor> {
-    truths.sum()?.eq(truths.numel())
 }
 
 fn inequality(a: impl Term, b: impl Term) -> Result<Map> {

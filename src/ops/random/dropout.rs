@@ -4,10 +4,7 @@ use super::{
     draw::Draw,
     sampling::{check_probability, successes},
 };
-use crate::ops::{
-    pointwise::operands::{triple_product},
-    prelude::*,
-};
+use crate::ops::{pointwise::operands::triple_product, prelude::*};
 
 ops! {
     /// In training, zeroes each element with probability `p`, and scales the others by `1 / (1 - p)`.

@@ -3,7 +3,11 @@
 use super::draw::Draw;
 use crate::{
     kernel::{Distribution, Fold},
-    ops::{indexing::require, prelude::*, reduction::{scan, widened}},
+    ops::{
+        indexing::require,
+        prelude::*,
+        reduction::{scan, widened},
+    },
 };
 
 ops! {
@@ -50,7 +54,11 @@ pub(super) fn check_probability(p: f64) -> Result<()> {
 fn checked_weights(input: &Tensor) -> Result<Tensor> {
     float_dtype(input)?;
     let shape = input.shape();
-    ensure!(matches!(*shape, [choices] | [_, choices] if choices > 0), Shape, "the weights must be a row or a matrix of rows, not {shape}");
+    ensure!(
+        matches!(*shape, [choices] | [_, choices] if choices > 0),
+        Shape,
+        "the weights must be a row or a matrix of rows, not {shape}"
+    );
     let weights = widened(&input.detach()?)?;
     let totals = weights.masked_fill(weights.lt(0)?, f64::NAN)?.sum_with(SumOptions::new().dim(-1))?;
     require(&totals.gt(0)?.logical_and(totals.isfinite()?)?.all()?, || {

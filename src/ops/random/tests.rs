@@ -144,7 +144,8 @@ fn uniform_integers() {
 fn wide_ranges_of_integers_use_every_bit() {
     on_each_device(|source| {
         for (low, high) in [(0, 1 << 40), (-5, 3 << 50), (0, i64::MAX), (i64::MIN, i64::MAX)] {
-            let samples = drawn!(source, randint_from_with(low, high, SAMPLES), RandintFromOptions.device(source.device));
+            let samples =
+                drawn!(source, randint_from_with(low, high, SAMPLES), RandintFromOptions.device(source.device));
             assert_follows(&samples, |x| (x - low as f64) / (high as f64 - low as f64));
             assert_weighted(&samples.bitwise_and(3)?, &[1.0; 4]);
         }
@@ -182,7 +183,8 @@ fn weighted_choices() {
         let weights = [0.0, 1.0, 0.0, 2.0, 5.0, 0.0];
         let (rows, weights) = (source.rows(&weights)?, weights.map(f64::from));
         assert_weighted(&drawn!(source, multinomial_with(&rows, 1), MultinomialOptions), &weights);
-        let repeated = drawn!(source, multinomial_with(&rows.select(0, 0)?, SAMPLES), MultinomialOptions.replacement(true));
+        let repeated =
+            drawn!(source, multinomial_with(&rows.select(0, 0)?, SAMPLES), MultinomialOptions.replacement(true));
         assert_weighted(&repeated, &weights);
 
         // The second of two is drawn from what the first leaves.

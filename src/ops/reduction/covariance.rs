@@ -10,7 +10,9 @@ ops! {
     compute {
         ensure!(input.dim() <= 2, Shape, "it takes at most 2 dimensions, not shape {}", input.shape());
         ensure!(input.dtype() != DType::Bool, DType, "it is not defined for bool");
-        let rows = widened(&if input.dim() < 2 { input.reshape([1, input.numel()])? } else { input.clone() })?;
+        let dtype = input.dtype().promote(aweights.unwrap_or(input).dtype()).or_float();
+        let rows = if input.dim() < 2 { input.reshape([1, input.numel()])? } else { input.clone() };
+        let rows = rows.to_dtype(dtype.widened())?;
         let frequencies = checked_weights(fweights, &rows, "fweights", false)?;
         let importances = checked_weights(aweights, &rows, "aweights", true)?;
         let weights = (&frequencies * &importances)?;
@@ -26,7 +28,7 @@ ops! {
             None => total.full_like(correction)?,
         };
         let covariance = (deviations.matmul((&deviations * weights)?.t()?)? / (total - lost)?.clamp_min(0))?;
-        covariance.squeeze()?.to_dtype(input.dtype().or_float())
+        covariance.squeeze()?.to_dtype(dtype)
     }
 
     /// The Pearson correlation of the variables in the rows, over the observations in the columns.
@@ -49,7 +51,11 @@ fn checked_weights(weights: Option<&Tensor>, rows: &Tensor, name: &str, are_floa
     let count = rows.size(1)?;
     let Some(weights) = weights else { return rows.new_ones(count) };
     let (shape, dtype) = (weights.shape(), weights.dtype());
-    ensure!(shape.len() <= 1 && weights.numel() == count, Shape, "{count} observations cannot have {name} of shape {shape}");
+    ensure!(
+        shape.len() <= 1 && weights.numel() == count,
+        Shape,
+        "{count} observations cannot have {name} of shape {shape}"
+    );
     ensure!(dtype.is_floating_point() == are_floats && dtype != DType::Bool, DType, "{name} cannot be {dtype}");
     require(&weights.ge(0)?.all()?, || error!(Value, "{name} cannot be negative"))?;
     weights.to_dtype(rows.dtype())

@@ -102,7 +102,8 @@ pub(in crate::ops) fn pick(
 
 /// The gradient of values that were taken from `indices` along `dim`, a dimension that both may have lost.
 pub(in crate::ops) fn picked_gradient(grad: &Tensor, input: &Meta, dim: i64, indices: &Tensor) -> Result<Tensor> {
-    let restored = |picked: &Tensor| if picked.dim() < input.dim() { picked.unsqueeze(dim) } else { Ok(picked.clone()) };
+    let restored =
+        |picked: &Tensor| if picked.dim() < input.dim() { picked.unsqueeze(dim) } else { Ok(picked.clone()) };
     input.zeros()?.scatter_add_(dim, restored(indices)?, restored(grad)?)
 }
 

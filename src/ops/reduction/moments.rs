@@ -59,7 +59,13 @@ struct Spread {
 }
 
 impl Spread {
-    fn new(shape: &Dims, dim: Option<&[i64]>, keepdim: bool, unbiased: Option<bool>, less: Option<f64>) -> Result<Self> {
+    fn new(
+        shape: &Dims,
+        dim: Option<&[i64]>,
+        keepdim: bool,
+        unbiased: Option<bool>,
+        less: Option<f64>,
+    ) -> Result<Self> {
         ensure!(unbiased.is_none() || less.is_none(), Value, "give either unbiased or correction, not both");
         let reduced = Reduced::new(shape, dim, keepdim)?;
         let correction = less.unwrap_or(if unbiased == Some(false) { 0.0 } else { 1.0 });

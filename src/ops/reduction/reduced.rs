@@ -37,7 +37,13 @@ impl Reduced {
 
     /// Refuses to fold nothing, for a reduction that has no identity.
     pub fn nonempty(self) -> Result<Self> {
-        ensure!(self.count() > 0, Index, "there are no values to choose from along {} of shape {}", self.dims, self.shape);
+        ensure!(
+            self.count() > 0,
+            Index,
+            "there are no values to choose from along {} of shape {}",
+            self.dims,
+            self.shape
+        );
         Ok(self)
     }
 

@@ -20,7 +20,10 @@ ops! {
         let (shape, size) = (input.shape(), to_shape(size)?);
         let strides = Layout::contiguous(&size)?.broadcast_to(&shape)?.strides;
         let dims: Dims = (0..shape.len()).filter(|&dim| strides[dim] == 0).collect();
-        if dims.is_empty() { Ok(input.clone()) } else { input.sum_with(SumOptions::new().dim(dims))?.view(size) }
+        if dims.is_empty() && !size.is_empty() {
+            return Ok(input.clone());
+        }
+        input.sum_with(SumOptions::new().dim(dims))?.view(size)
     }
 
     /// The mean along `dim`, or of all elements. Integers need a floating-point `dtype`.
@@ -32,7 +35,7 @@ ops! {
     backward MeanBackward0 {
         input: |grad| {
             let reduced = Reduced::new(input.shape(), dim, keepdim)?;
-            reduced.spread(&(grad / reduced.count())?)
+            reduced.spread(&(grad / reduced.count().max(1))?)
         },
     }
 
