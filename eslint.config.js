@@ -2,15 +2,19 @@ import js from "@eslint/js";
 import { defineConfig, globalIgnores } from "eslint/config";
 import typescript from "typescript-eslint";
 
-export default defineConfig(globalIgnores(["target", "pkg/dist", "pkg/generated"]), {
-  files: ["**/*.{js,mjs,ts}"],
-  extends: [js.configs.recommended, typescript.configs.strictTypeChecked],
-  languageOptions: { parserOptions: { projectService: true } },
-  rules: {
-    // tsc checks the JavaScript too, and knows each environment's globals.
-    "no-undef": "off",
-    "no-eval": "error",
-    "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
-    "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
+export default defineConfig(
+  globalIgnores(["target", "pkg/dist", "pkg/generated", "benches/peers/dist"]),
+  {
+    files: ["**/*.{js,mjs,ts}"],
+    extends: [js.configs.recommended, typescript.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      // tsc checks the JavaScript too, and knows each environment's globals.
+      "no-undef": "off",
+      "no-eval": "error",
+      "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
+      "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
+    },
   },
-});
+  { files: ["benches/peers/*.js"], extends: [typescript.configs.disableTypeChecked] },
+);

@@ -1,5 +1,6 @@
-//! The project's commands: `cargo xtask build`, `test` and `web`.
+//! The project's commands: `cargo xtask build`, `test`, `bench` and `web`.
 
+mod bench;
 mod checks;
 mod generate;
 mod package;
@@ -24,6 +25,8 @@ enum Task {
     Test(checks::Options),
     /// Runs `generate` and `train` at full size, from Rust, Node and Chromium, and checks their results.
     Examples,
+    /// Races cresset against PyTorch, Candle and the browser peers, and checks every result.
+    Bench(bench::Options),
     /// Builds the package, and serves the pages of web/ on loopback.
     Web {
         /// The port to listen on.
@@ -53,6 +56,7 @@ fn run(task: Task) -> Result<()> {
                 .env("CHROMIUM", tools::chromium()?)
                 .run()
         }
+        Task::Bench(options) => bench::run(&options),
         Task::Web { port, build } => {
             package::build(build)?;
             shell::command("node xtask/js/web.js").arg(port.to_string()).run()

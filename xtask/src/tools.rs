@@ -93,18 +93,23 @@ pub fn npm_tool(words: &str) -> Command {
 
 /// `python -m` with the given arguments, in an environment that has ruff and mypy.
 pub fn python_linter(args: &str) -> Result<Command> {
-    let venv = cache()?.join(PYTHON_LINTERS.join("-").replace("==", "-"));
+    let mut linter = Command::new(python_with(&PYTHON_LINTERS)?);
+    linter.arg("-m").args(args.split(' '));
+    Ok(linter)
+}
+
+/// The Python of a cached environment that has these packages.
+pub fn python_with(packages: &[&str]) -> Result<PathBuf> {
+    let venv = cache()?.join(packages.join("-").replace("==", "-"));
     let python = venv.join(if cfg!(windows) { "Scripts/python" } else { "bin/python" });
     shell::unless_current(&venv.join("stamp"), &[], || {
         command("python3 -m venv").arg(&venv).run().or_else(|_| {
             system_package("python3-venv")?;
             command("python3 -m venv").arg(&venv).run()
         })?;
-        Command::new(&python).args(["-m", "pip", "install", "--quiet"]).args(PYTHON_LINTERS).run()
+        Command::new(&python).args(["-m", "pip", "install", "--quiet"]).args(packages).run()
     })?;
-    let mut linter = Command::new(python);
-    linter.arg("-m").args(args.split(' '));
-    Ok(linter)
+    Ok(python)
 }
 
 /// The browser that the tests drive: the one that `CHROMIUM` names, or else one from `PATH`.
