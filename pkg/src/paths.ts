@@ -2,7 +2,7 @@
 
 /** Node's file system if `location` is on it, found in a way that bundlers do not see. */
 export function filesFor(location: string | URL) {
-  if (/^(https?|data|blob):/.test(location.toString())) return undefined;
+  if (/^(https?|data|blob):/i.test(location.toString())) return undefined;
   return (globalThis as { process?: Partial<NodeJS.Process> }).process?.getBuiltinModule?.("node:fs");
 }
 

@@ -31,7 +31,8 @@ impl Encoding {
             "uint16" => Self { width: 2, ..Self::of(DType::Int32) },
             "uint32" => Self { width: 4, ..Self::of(DType::Int64) },
             _ => Self::of(
-                name.parse().map_err(|_| error!(Unsupported, "it holds {name}, which is no dtype of cresset's"))?,
+                name.parse()
+                    .map_err(|_| error!(Unsupported, "it holds {name:.100}, which is no dtype of cresset's"))?,
             ),
         })
     }
@@ -96,17 +97,23 @@ pub(crate) fn file_size(value: i64) -> Result<usize> {
         .ok_or_else(|| error!(Format, "{value} is not a size"))
 }
 
+/// Refuses a shape that no tensor can have.
+pub(super) fn check_shape(shape: &[usize]) -> Result<()> {
+    Layout::check_shape(shape).map_err(|error| error!(Format, "{}", error.message()))
+}
+
 /// The tensor that a file describes as a window on the elements in `storage`.
 pub(crate) fn window_on(storage: &Window, shape: Dims, strides: Dims, offset: usize) -> Result<Tensor> {
     let (count, layout) = (storage.layout.numel(), Layout { shape, strides, offset });
+    check_shape(&layout.shape)?;
     ensure!(
-        layout.shape.len() == layout.strides.len()
-            && Layout::check_shape(&layout.shape).is_ok()
-            && layout.fits_in(count),
+        layout.shape.len() == layout.strides.len() && layout.fits_in(count),
         Format,
-        "a tensor of shape {}, strides {} and offset {offset} does not fit its storage of {count} elements",
+        "a tensor of shape {}, strides {:.200} and offset {offset} does not fit its storage of {count} elements",
         layout.shape,
-        layout.strides
+        layout.strides.to_string()
     );
+    // Nothing bounds the strides and offset of a tensor without elements, and views of it compute with them.
+    let layout = if layout.numel() == 0 { Layout::contiguous(&layout.shape)? } else { layout };
     Ok(Tensor::from_window(storage.with_layout(layout)))
 }

@@ -27,11 +27,13 @@ impl Format {
             _ if start.starts_with(npy::MAGIC) => Self::Npy,
             (_, [b'{', ..]) => Self::Json,
             (_, [b'<', ..]) => {
-                bail!(Format, "it is an HTML page, which servers often send in place of a file that they lack")
+                bail!(Format, "it is an HTML or XML page, which servers often send in place of a file that they lack")
             }
             _ if text.starts_with(b"version https://git-lfs") => {
                 bail!(Format, "it is a Git LFS pointer, and not the file itself; run `git lfs pull`")
             }
+            // Its header's length is what is wrong, and reading says so.
+            ([_, _, _, _, _, _, _, _, b'{', b'"', ..], _) => Self::Safetensors,
             _ => {
                 let start = start[..start.len().min(24)].escape_ascii();
                 bail!(Format, "it is not a safetensors, torch.save, .npy or .npz file: it starts with \"{start}\"")
@@ -85,8 +87,11 @@ fn read_archive(archive: &Archive, device: Device) -> Result<Data> {
         return torch::read_archive(archive, device);
     }
     let array = |name: &str| match name.strip_suffix(".npy") {
-        Some(key) => Ok((key.to_owned(), npy::read(&mut archive.entry(name)?, device)?)),
-        None => bail!(Format, "it is a zip archive with {name} in it, which neither torch.save nor numpy.savez wrote"),
+        Some(key) => {
+            let array = npy::read(&mut archive.entry(name)?, device);
+            Ok((key.to_owned(), array.map_err(|error| error.about(format_args!("{name:.200}")))?))
+        }
+        None => bail!(Format, "it is a zip archive with {name:.200} in it, not one of torch.save or numpy.savez"),
     };
     archive.names().map(array).collect()
 }

@@ -16,6 +16,7 @@ pub(crate) mod elements;
 #[cfg(not(target_family = "wasm"))]
 pub(crate) mod file;
 pub(crate) mod format;
+pub(crate) mod json;
 mod npy;
 pub(crate) mod pickle;
 pub(crate) mod safetensors;
@@ -29,7 +30,7 @@ pub use data::{Data, Dict};
 pub use file::{load, load_with, save};
 
 use self::{format::Contents, source::Source};
-use crate::{Device, Read, Result};
+use crate::{Device, Error, Read, Result};
 
 /// The optional arguments of loading.
 #[derive(Clone, Copy, Debug, Default)]
@@ -69,9 +70,10 @@ pub fn to_bytes(data: &Data) -> impl Read<Vec<u8>> + use<> {
         (parts.header, reads)
     });
     async move {
-        let (mut bytes, reads) = parts?;
+        let blame = |error: Error| error.in_op("save");
+        let (mut bytes, reads) = parts.map_err(blame)?;
         for read in reads {
-            bytes.extend(read.await?);
+            bytes.extend(read.await.map_err(blame)?);
         }
         Ok(bytes)
     }

@@ -1,7 +1,7 @@
 //! NumPy's arrays: a header that is a Python dict, and then the elements.
 
 use super::{
-    elements::{Encoding, file_size},
+    elements::{Encoding, check_shape, file_size},
     source::Stream,
 };
 use crate::{Device, Dims, Result, Tensor, tensor::Layout};
@@ -24,7 +24,11 @@ pub(super) fn read(stream: &mut Stream, device: Device) -> Result<Tensor> {
     let descr = field("descr").ok_or_else(damaged)?;
     ensure!(!descr.starts_with('['), Unsupported, "it holds records with named fields, which no tensor can");
     let encoding = encoding_of(between(descr, '\'', '\'').ok_or_else(damaged)?)?;
-    let column_major = field("fortran_order").ok_or_else(damaged)?.starts_with("True");
+    let order = field("fortran_order").ok_or_else(damaged)?;
+    let column_major = order.starts_with("True");
+    if !column_major && !order.starts_with("False") {
+        return Err(damaged());
+    }
     let sizes =
         field("shape").and_then(|shape| between(shape, '(', ')')).ok_or_else(damaged)?.split(',').map(str::trim);
     // Python 2 wrote long integers with an L.
@@ -40,7 +44,7 @@ pub(super) fn read_elements(
     column_major: bool,
     device: Device,
 ) -> Result<Tensor> {
-    Layout::check_shape(shape).map_err(|error| error!(Format, "{}", error.message()))?;
+    check_shape(shape)?;
     let mut window = encoding.read(stream, shape, device)?;
     if column_major {
         window.layout = Layout::dense(shape, 0..shape.len())?;

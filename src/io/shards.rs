@@ -1,20 +1,19 @@
 //! Checkpoints in several files, as Hugging Face splits them.
 
-use serde_json::Value as Json;
-
-use super::{Data, Dict};
+use super::{
+    Data, Dict,
+    json::{self, Json},
+};
 use crate::{Result, Tensor};
 
 /// The file that each tensor is in.
 pub(crate) struct ShardIndex(Dict<String>);
 
 impl ShardIndex {
-    pub fn parse(json: &[u8]) -> Result<Self> {
-        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
-        let index: Json = serde_json::from_slice(json).map_err(|error| error!(Format, "it is broken JSON: {error}"))?;
+    pub fn parse(text: &[u8]) -> Result<Self> {
+        let index = json::parse(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text), "its JSON")?;
         let Some(map) = index.get("weight_map").and_then(Json::as_object) else {
-            let start: String = index.to_string().chars().take(100).collect();
-            bail!(Format, "it is JSON, but not the index of a sharded checkpoint: {start}");
+            bail!(Format, "it is JSON, but not the index of a sharded checkpoint: {:.100}", index.to_string());
         };
         // An index is data, so it cannot send its reader to other folders or hosts.
         let is_neighbour = |name: &&str| !name.contains(['/', '\\', ':']) && !["", ".", ".."].contains(name);
@@ -25,11 +24,10 @@ impl ShardIndex {
         map.iter().map(entry).collect::<Result<_>>().map(Self)
     }
 
+    /// Each file once.
     pub fn files(&self) -> Vec<&str> {
-        let mut files: Vec<&str> = self.0.values().map(|file| &**file).collect();
-        files.sort_unstable();
-        files.dedup();
-        files
+        let mut seen = Dict::new();
+        self.0.values().map(|file| &**file).filter(|&file| seen.insert(file, Data::Null).is_none()).collect()
     }
 
     /// Every tensor of the index, from the contents of its [`files`](Self::files).

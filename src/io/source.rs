@@ -1,6 +1,7 @@
 //! A file's bytes, wherever they are: in memory, in a mapping, or behind a JavaScript callback.
 
 use std::{
+    fmt,
     io::{self, Read},
     ops::Range,
 };
@@ -11,6 +12,8 @@ use crate::{Error, Result};
 
 /// The most bytes of anything but elements that are read at once: a header, a pickle or a graph.
 pub(crate) const MAX_HEADER_BYTES: u64 = 100 << 20;
+/// The most numbers, strings, lists and other values in one of those.
+pub(super) const MAX_VALUES: usize = 5_000_000;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Source<'a> {
@@ -90,7 +93,12 @@ pub(crate) fn read_error(error: io::Error) -> Error {
 
 impl Error {
     /// Names the file that `op` was working on.
-    pub(crate) fn in_file(self, op: &'static str, file: impl std::fmt::Display) -> Self {
-        Error::new(self.kind(), format_args!("{file}: {}", self.message())).in_op(op)
+    pub(crate) fn in_file(self, op: &'static str, file: impl fmt::Display) -> Self {
+        self.about(format_args!("{file}")).in_op(op)
+    }
+
+    /// Names the part of a file that is at fault.
+    pub(super) fn about(self, part: fmt::Arguments) -> Self {
+        Error::new(self.kind(), format_args!("{part}: {}", self.message()))
     }
 }

@@ -3,14 +3,19 @@
 //! The metadata's `cresset` entry is the JSON `{"version": 1, "value": …}`. In it null, booleans, integers, strings and
 //! lists stand as they are, and the rest as `{"float": "1.5"}`, `{"tensor": name}`, `{"bytes": [0, 255]}` and `{"dict": {…}}`.
 
-use serde_json::{Map, Value as Json, json};
+use std::cell::Cell;
 
-use super::{Data, Dict, data::MAX_DEPTH};
+use serde_json::{Map, json};
+
+use super::{
+    Data, Dict,
+    data::MAX_DEPTH,
+    json::{self, Json},
+    safetensors::METADATA,
+};
 use crate::{Result, Tensor};
 
 pub(super) const KEY: &str = "cresset";
-/// No tensor can have this name.
-pub(super) const RESERVED_NAME: &str = "__metadata__";
 const VERSION: u64 = 1;
 
 pub(super) fn flatten(data: &Data) -> Result<(Dict<Tensor>, String)> {
@@ -49,43 +54,59 @@ fn describe(data: &Data, path: &mut Vec<String>, tensors: &mut Dict<Tensor>) -> 
 /// Gives `tensor` a name that no other has.
 fn enter(tensor: Tensor, path: &[String], tensors: &mut Dict<Tensor>) -> String {
     let mut name = if path.is_empty() { "value".to_owned() } else { path.join(".") };
-    while name == RESERVED_NAME || tensors.get(&name).is_some() {
+    while name == METADATA || tensors.get(&name).is_some() {
         name.push('_');
     }
     tensors.insert(&name, tensor);
     name
 }
 
-pub(super) fn rebuild(structure: &str, tensors: &Dict<Tensor>) -> Result<Data> {
-    let json: Json =
-        serde_json::from_str(structure).map_err(|error| error!(Format, "its metadata is damaged: {error}"))?;
+/// The data that `structure` describes, with a file's `tensors` in their places.
+pub(super) fn rebuild(structure: &str, tensors: &Dict) -> Result<Data> {
+    let json = json::parse(structure.as_bytes(), "its metadata")?;
     let version = &json["version"];
     ensure!(
         *version == VERSION,
         Format,
-        "its layout has version {version}, and this release reads {VERSION}; upgrade cresset"
+        "its layout has version {:.20}, and this release reads {VERSION}; upgrade cresset",
+        version.to_string()
     );
-    let value = json.get("value").and_then(|value| revive(value, tensors));
+    let reviver = Reviver { tensors, placed: Cell::new(0) };
+    // Another tool may have added tensors and kept the metadata, and those must not be dropped without a word.
+    let value = json.get("value").and_then(|value| reviver.revive(value, 0));
+    let value = value.filter(|_| reviver.placed.get() == tensors.len());
     value.ok_or_else(|| error!(Format, "its metadata does not describe its tensors"))
 }
 
-fn revive(json: &Json, tensors: &Dict<Tensor>) -> Option<Data> {
-    Some(match json {
-        Json::Null => Data::Null,
-        Json::Bool(flag) => Data::Bool(*flag),
-        Json::Number(int) => Data::Int(int.as_i64()?),
-        Json::String(text) => Data::Text(text.clone()),
-        Json::Array(items) => Data::List(items.iter().map(|item| revive(item, tensors)).collect::<Option<_>>()?),
-        Json::Object(tagged) => match tagged.iter().next().map(|(tag, value)| (&**tag, value))? {
-            ("float", Json::String(digits)) => Data::Float(digits.parse().ok()?),
-            ("tensor", Json::String(name)) => Data::Tensor(tensors.get(name)?.clone()),
-            ("bytes", Json::Array(bytes)) => {
-                Data::Bytes(bytes.iter().map(|byte| byte.as_u64()?.try_into().ok()).collect::<Option<_>>()?)
-            }
-            ("dict", Json::Object(entries)) => {
-                entries.iter().map(|(key, item)| Some((key, revive(item, tensors)?))).collect::<Option<_>>()?
-            }
-            _ => return None,
-        },
-    })
+struct Reviver<'a> {
+    tensors: &'a Dict,
+    placed: Cell<usize>,
+}
+
+impl Reviver<'_> {
+    fn revive(&self, json: &Json, depth: usize) -> Option<Data> {
+        let inner = |item| self.revive(item, depth + 1);
+        Some(match json {
+            _ if depth > MAX_DEPTH => return None,
+            Json::Null => Data::Null,
+            Json::Bool(flag) => Data::Bool(*flag),
+            Json::Number(int) => Data::Int(int.as_i64()?),
+            Json::String(text) => Data::Text(text.clone()),
+            Json::Array(items) => Data::List(items.iter().map(inner).collect::<Option<_>>()?),
+            Json::Object(tagged) => match tagged.iter().next().map(|(tag, value)| (&**tag, value))? {
+                ("float", Json::String(digits)) => Data::Float(digits.parse().ok()?),
+                ("tensor", Json::String(name)) => {
+                    self.placed.update(|placed| placed + 1);
+                    self.tensors.get(name)?.clone()
+                }
+                ("bytes", Json::Array(bytes)) => {
+                    Data::Bytes(bytes.iter().map(|byte| byte.as_u64()?.try_into().ok()).collect::<Option<_>>()?)
+                }
+                ("dict", Json::Object(entries)) => {
+                    entries.iter().map(|(key, item)| Some((key, inner(item)?))).collect::<Option<_>>()?
+                }
+                _ => return None,
+            },
+        })
+    }
 }

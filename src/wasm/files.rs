@@ -35,7 +35,9 @@ impl ReaderAt for File {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         let length = (self.size as u64).saturating_sub(offset).min(buffer.len() as u64).min(CHUNK_BYTES) as usize;
         let bytes = self.read.call2(&JsValue::UNDEFINED, &(offset as f64).into(), &length.into());
-        let bytes: Uint8Array = bytes.map_err(|thrown| io::Error::other(format!("{thrown:?}")))?.unchecked_into();
+        let failure =
+            |thrown: JsValue| io::Error::other(String::from(thrown.unchecked_ref::<js_sys::Error>().message()));
+        let bytes: Uint8Array = bytes.map_err(failure)?.unchecked_into();
         bytes.copy_to(&mut buffer[..bytes.length() as usize]);
         Ok(bytes.length() as usize)
     }
@@ -103,6 +105,10 @@ impl Arriving {
     #[wasm_bindgen(constructor)]
     pub fn new(start: &[u8], device: usize) -> Result<Arriving> {
         loading(safetensors::Reader::new(&start[PREFIX..], device_numbered(device))).map(Self)
+    }
+
+    pub fn size(&self) -> f64 {
+        self.0.size() as f64
     }
 
     #[wasm_bindgen(js_name = checkSize)]

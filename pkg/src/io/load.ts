@@ -25,14 +25,21 @@ export async function load<Contents = Record<string, Tensor>>(
   const read = (file: FileSource) => withBytes("load", file, options, (bytes) => parse(bytes, device));
   const loaded = await read(source);
   try {
-    for (const file of loaded.shardFiles()) loaded.addShard(file, await read(beside(source, file)));
-    try {
-      return fromTree(loaded.tree()) as Contents;
-    } catch (error) {
-      throw blame("load", nameOf("load", source), error);
+    for (const file of loaded.shardFiles()) {
+      const shard = await read(beside(source, file));
+      blaming(file, () => loaded.addShard(file, shard));
     }
+    return blaming(nameOf("load", source), () => fromTree(loaded.tree()) as Contents);
   } finally {
     loaded.free();
+  }
+}
+
+function blaming<Result>(file: string, step: () => Result): Result {
+  try {
+    return step();
+  } catch (error) {
+    throw blame("load", file, error);
   }
 }
 
@@ -57,7 +64,7 @@ async function parseAsItArrives(bytes: Bytes, headerEnd: number, device: number)
       file.accept(bytes.read(start, end - start));
       bytes.forget(end);
     }
-    file.checkSize(await bytes.reach(Infinity));
+    file.checkSize(await bytes.reach(file.size() + 1));
     return file.finish();
   } finally {
     file.free();

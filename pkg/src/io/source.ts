@@ -53,17 +53,17 @@ export async function withBytes<Parsed>(
 ): Promise<Parsed> {
   const file = nameOf(op, source);
   const step: Step = (loaded, total) => {
-    signal?.throwIfAborted();
     onProgress?.({ file, loaded, total });
+    signal?.throwIfAborted();
   };
-  const attempt = (bytes: Bytes) => parse(bytes).finally(() => void bytes.close());
+  const attempt = (bytes: Bytes) => parse(bytes).finally(() => bytes.close());
   try {
     signal?.throwIfAborted();
-    if (!isLocation(source)) return await attempt(open(source, step));
+    if (!isLocation(source)) return await attempt(open(source, step, signal));
     const files = filesFor(source);
     if (files) return await attempt(openPath(files, source, step));
     const isCached = cache === true && "caches" in globalThis;
-    return await download(source, signal, isCached, (response) => attempt(open(response, step)));
+    return await download(source, signal, isCached, async (response) => attempt(open(response, step, signal)));
   } catch (error) {
     signal?.throwIfAborted();
     throw blame(op, file, error);
@@ -105,26 +105,38 @@ async function download<Parsed>(
   isCached: boolean,
   attempt: (response: Response) => Promise<Parsed>,
 ): Promise<Parsed> {
-  const cache = isCached ? await caches.open(CACHE_NAME) : undefined;
+  // A cache that is forbidden or full is no reason not to load.
+  const cache = isCached ? await caches.open(CACHE_NAME).catch(() => undefined) : undefined;
   const kept = await cache?.match(url);
   if (kept) return attempt(kept);
   const response = await fetch(url, { signal }).catch((cause: unknown) => {
     throw new CressetError("io", `it cannot be fetched: ${String(cause)}`, { cause });
   });
-  const copy = cache && response.clone();
-  const parsed = await attempt(response);
-  // Only now is the file known to be whole and valid. A full cache is no reason to lose what has loaded.
-  if (copy) await cache.put(url, copy).catch(() => undefined);
+  const copy = cache && response.ok ? response.clone().body : null;
+  const parsed = attempt(response);
+  if (cache && copy) await cache.put(url, new Response(endingWith(parsed, copy), response)).catch(() => undefined);
   return parsed;
 }
 
-function open(source: Exclude<FileSource, string | URL>, step: Step): Bytes {
-  if (source instanceof Blob) return new Streamed(source.stream(), source.size, source.size, step);
+/** A cache stores a stream as it comes, but keeps it only if it ends well. This one does so only if `verdict` does. */
+function endingWith(verdict: Promise<unknown>, stream: ReadableStream<Uint8Array>): ReadableStream<Uint8Array> {
+  const gate = new TransformStream<Uint8Array, Uint8Array>({
+    start: (controller) => void verdict.catch((error: unknown) => controller.error(error)),
+    flush: async () => void (await verdict),
+  });
+  return stream.pipeThrough(gate);
+}
+
+function open(source: Exclude<FileSource, string | URL>, step: Step, signal: AbortSignal | undefined): Bytes {
+  // The pipe ends the wait for a stream that has stalled.
+  const abortable = (stream: ReadableStream<Uint8Array>) =>
+    signal ? stream.pipeThrough(new TransformStream<Uint8Array, Uint8Array>(), { signal }) : stream;
+  if (source instanceof Blob) return new Streamed(abortable(source.stream()), source.size, source.size, step);
   if (source instanceof Response) {
     if (!source.ok) throw new CressetError("io", `the server answered with status ${source.status}`);
-    if (source.bodyUsed) throw new CressetError("io", "its body has already been read");
+    if (source.bodyUsed || source.body?.locked) throw new CressetError("io", "its body has already been read");
     const length = Number(source.headers.get("Content-Length")) || undefined;
-    return new Streamed(source.body ?? new Blob().stream(), undefined, length, step);
+    return new Streamed(abortable(source.body ?? new Blob().stream()), undefined, length, step);
   }
   const all =
     source instanceof ArrayBuffer

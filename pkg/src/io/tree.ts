@@ -27,6 +27,9 @@ export function toTree(op: string, value: unknown, path: readonly string[] = [])
   if (Array.isArray(value)) return Array.from(value, inner);
   if (isPlainObject(value)) return new Map(Object.entries(value).map(([key, item]) => [key, inner(item, key)]));
   if (typeof value === "bigint" && BigInt.asIntN(64, value) !== value) throw refusal("does not fit in 64 bits");
+  // UTF-8 cannot hold half of a pair.
+  if ([value, path.at(-1)].some((text) => typeof text === "string" && /\p{Surrogate}/u.test(text)))
+    throw refusal("has a lone surrogate");
   const isPlain = value === null || ["boolean", "number", "bigint", "string"].includes(typeof value);
   if (isPlain || value instanceof Uint8Array) return value;
   throw refusal(`is ${describe(value)}, and not a tensor, a number, text, bytes, an array or a plain object`);

@@ -1,11 +1,6 @@
 //! The stack machine that a pickle is a program for, in protocols 2 to 5.
 
-use std::collections::BTreeMap;
-
-use crate::Result;
-
-/// The most objects in a pickle, and the most values that they may expand to where they are shared.
-pub(super) const MAX_OBJECTS: usize = 5_000_000;
+use crate::{Result, io::source::MAX_VALUES};
 
 /// The position of an [`Object`] in its [`Pickle`]. Objects refer to each other by it, so they can be shared.
 pub(super) type Id = usize;
@@ -40,6 +35,8 @@ pub(super) enum Object<'a> {
 pub(crate) struct Pickle<'a> {
     pub(super) objects: Vec<Object<'a>>,
     pub(super) root: Id,
+    /// The bytes that it was parsed from.
+    pub(super) length: usize,
 }
 
 struct Machine<'a, 'b> {
@@ -47,19 +44,23 @@ struct Machine<'a, 'b> {
     objects: Vec<Object<'a>>,
     stack: Vec<Id>,
     marks: Vec<usize>,
-    memo: BTreeMap<u64, Id>,
+    memo: Vec<Option<Id>>,
 }
 
 impl<'a> Pickle<'a> {
     /// Reads one pickle off the front of `input`.
     pub fn parse(input: &mut &'a [u8]) -> Result<Self> {
+        let available = input.len();
         let mut machine =
-            Machine { input, objects: Vec::new(), stack: Vec::new(), marks: Vec::new(), memo: BTreeMap::new() };
+            Machine { input, objects: Vec::new(), stack: Vec::new(), marks: Vec::new(), memo: Vec::new() };
         loop {
-            let held = machine.objects.len().max(machine.stack.len()).max(machine.marks.len()).max(machine.memo.len());
-            ensure!(held < MAX_OBJECTS, Format, "its pickle has more than {MAX_OBJECTS} objects, which is the limit");
+            let held = machine.objects.len().max(machine.stack.len()).max(machine.marks.len());
+            ensure!(held < MAX_VALUES, Format, "its pickle has more than {MAX_VALUES} values, which is the limit");
             match machine.take(1)?[0] {
-                b'.' => return Ok(Self { root: machine.pop()?, objects: machine.objects }),
+                b'.' => {
+                    let (root, length) = (machine.pop()?, available - machine.input.len());
+                    return Ok(Self { objects: machine.objects, root, length });
+                }
                 opcode => machine.step(opcode)?,
             }
         }
@@ -117,16 +118,20 @@ impl<'a> Machine<'a, '_> {
             b'1' => drop(self.pop_to_mark()?),
             b'2' => self.stack.push(self.top()?),
             b'q' | b'r' | 0x94 => {
-                let key = if opcode == 0x94 {
-                    self.memo.len() as u64
-                } else {
-                    self.unsigned(if opcode == b'q' { 1 } else { 4 })?
+                let key = match opcode {
+                    0x94 => self.memo.len(),
+                    _ => self.unsigned(if opcode == b'q' { 1 } else { 4 })? as usize,
                 };
-                self.memo.insert(key, self.top()?);
+                // Python numbers the objects that it remembers in turn, from 0 or 1.
+                if key > self.objects.len() {
+                    return Err(damaged());
+                }
+                self.memo.resize(self.memo.len().max(key + 1), None);
+                self.memo[key] = Some(self.top()?);
             }
             b'h' | b'j' => {
                 let key = self.unsigned(if opcode == b'h' { 1 } else { 4 })?;
-                self.stack.push(*self.memo.get(&key).ok_or_else(damaged)?);
+                self.stack.push(self.memo.get(key as usize).copied().flatten().ok_or_else(damaged)?);
             }
             b'a' | b's' | b'e' | b'u' | 0x90 => {
                 let added = match opcode {
@@ -140,9 +145,9 @@ impl<'a> Machine<'a, '_> {
                     return Err(damaged());
                 };
                 ensure!(
-                    items.len() + added.len() <= MAX_OBJECTS,
+                    items.len() + added.len() <= MAX_VALUES,
                     Format,
-                    "a list in its pickle has more than {MAX_OBJECTS} items"
+                    "a list in its pickle has more than {MAX_VALUES} items"
                 );
                 items.extend(added);
             }

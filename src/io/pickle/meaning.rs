@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::machine::{Id, MAX_OBJECTS, Object, Pickle, damaged};
+use super::machine::{Id, Object, Pickle, damaged};
 use crate::{
     DType, Device, Dims, Result, Scalar, Tensor,
     io::{
@@ -10,7 +10,7 @@ use crate::{
         data::MAX_DEPTH,
         elements::{Encoding, file_size, window_on},
         npy,
-        source::{MAX_HEADER_BYTES, Stream},
+        source::{MAX_HEADER_BYTES, MAX_VALUES, Stream},
     },
     tensor::Window,
 };
@@ -37,7 +37,8 @@ impl Pickle<'_> {
     }
 
     pub fn to_data(&self, storages: Storages, device: Device) -> Result<Data> {
-        let budget = Cell::new(MAX_OBJECTS as u64 * VALUE_BYTES + MAX_HEADER_BYTES);
+        let values = (FREE_VALUES + VALUES_PER_BYTE * self.length as u64).min(MAX_VALUES as u64);
+        let budget = Cell::new(values * VALUE_BYTES + MAX_HEADER_BYTES.min(self.length as u64));
         Translator { pickle: self, storages, device, budget }.value(self.root, 0)
     }
 
@@ -51,6 +52,11 @@ impl Pickle<'_> {
         } else {
             Err(damaged())
         }
+    }
+
+    /// Text that names something. It is copied at each use, so it must be short.
+    fn name(&self, id: Id) -> Result<String> {
+        if let Object::Text(name) = self.objects[id] { short_text(name) } else { Err(damaged()) }
     }
 
     fn size(&self, id: Id) -> Result<usize> {
@@ -67,9 +73,8 @@ impl Pickle<'_> {
 
     fn global(&self, id: Id) -> Result<String> {
         let Object::Global(module, name) = self.objects[id] else { return Err(damaged()) };
-        let module =
-            String::from_utf8_lossy(module).replace("__builtin__", "builtins").replace("numpy._core", "numpy.core");
-        Ok(format!("{module:.200}.{:.200}", String::from_utf8_lossy(name)))
+        let module = short_text(module)?.replace("__builtin__", "builtins").replace("numpy._core", "numpy.core");
+        Ok(format!("{module}.{}", short_text(name)?))
     }
 
     /// The name of what is called, and the arguments.
@@ -114,17 +119,20 @@ impl Pickle<'_> {
             },
             None => return Err(unknown(&class)),
         };
-        Ok(StorageRef { key: self.text(key)?, encoding, count: self.size(count)? })
+        Ok(StorageRef { key: self.name(key)?, encoding, count: self.size(count)? })
     }
 
     fn numpy_encoding(&self, dtype: Id) -> Result<Encoding> {
         let (&[code, ..], &[_, order, ..]) = (self.call(dtype)?.1, self.state(dtype)?) else { return Err(damaged()) };
-        npy::encoding_of(&(self.text(order)? + &self.text(code)?))
+        npy::encoding_of(&(self.name(order)? + &self.name(code)?))
     }
 }
 
 /// What each value counts for in a [`Translator`]'s budget.
 const VALUE_BYTES: u64 = 32;
+/// The values that any pickle may expand to, and how many more for each of its bytes.
+const FREE_VALUES: u64 = 1 << 20;
+const VALUES_PER_BYTE: u64 = 8;
 
 struct Translator<'a> {
     pickle: &'a Pickle<'a>,
@@ -137,8 +145,7 @@ struct Translator<'a> {
 impl Translator<'_> {
     fn spend(&self, bytes: u64) -> Result<()> {
         let left = self.budget.get().checked_sub(bytes);
-        self.budget
-            .set(left.ok_or_else(|| error!(Format, "its pickle expands past the limit of {MAX_OBJECTS} values"))?);
+        self.budget.set(left.ok_or_else(|| error!(Format, "its pickle expands to more values than the limit"))?);
         Ok(())
     }
 
@@ -179,7 +186,7 @@ impl Translator<'_> {
         let mut dict = Dict::new();
         for &[key, value] in pairs {
             let key = key_text(&self.value(key, depth + 1)?)?;
-            ensure!(dict.get(&key).is_none(), Unsupported, "two keys of a dict are both {key:?} as text");
+            ensure!(dict.get(&key).is_none(), Unsupported, "two keys of a dict are both \"{key:.200}\" as text");
             dict.insert(key, self.value(value, depth + 1)?);
         }
         Ok(Data::Dict(dict))
@@ -188,31 +195,14 @@ impl Translator<'_> {
     fn result_of(&self, id: Id, items: &[Id], depth: usize) -> Result<Data> {
         let pickle = self.pickle;
         let (name, args) = pickle.call(id)?;
-        let tensor_of = |id| self.value(id, depth + 1)?.as_tensor().cloned();
-        Ok(match (name.strip_prefix("torch._utils._rebuild_").unwrap_or(&name), args) {
-            ("tensor", &[storage, offset, shape, strides]) => {
-                self.tensor(pickle.storage(storage)?, [offset, shape, strides])?.into()
-            }
-            ("tensor_v2", &[storage, offset, shape, strides, trained, ..]) => {
-                self.trained(self.tensor(pickle.storage(storage)?, [offset, shape, strides])?, trained)?
-            }
-            ("tensor_v3", &[storage, offset, shape, strides, trained, _, dtype, ..]) => {
-                let (untyped, dtype) = (pickle.storage(storage)?, pickle.global(dtype)?);
-                let encoding = Encoding::named(dtype.trim_start_matches("torch."))?;
-                let storage =
-                    StorageRef { count: untyped.count / encoding.width() as usize, encoding, key: untyped.key };
-                self.trained(self.tensor(storage, [offset, shape, strides])?, trained)?
-            }
-            ("parameter" | "parameter_with_state", &[data, trained, ..]) => self.trained(tensor_of(data)?, trained)?,
-            // A tensor with attributes, or of a subclass such as `Buffer`.
-            ("torch._tensor._rebuild_from_type_v2", &[rebuild, _, args, _]) => {
-                match (&*pickle.global(rebuild)?, pickle.list(args)?) {
-                    ("torch._utils._rebuild_tensor_v2", &[storage, offset, shape, strides, trained, ..]) => {
-                        self.trained(self.tensor(pickle.storage(storage)?, [offset, shape, strides])?, trained)?
-                    }
-                    (other, _) => return Err(unknown(other)),
+        Ok(match (&*name, args) {
+            // A tensor with attributes, or of a subclass.
+            ("torch._tensor._rebuild_from_type_v2", &[rebuild, class, args, _]) => match &*pickle.global(class)? {
+                "torch.Tensor" | "torch.nn.parameter.Parameter" | "torch.nn.parameter.Buffer" => {
+                    self.rebuilt(&pickle.global(rebuild)?, pickle.list(args)?, depth)?
                 }
-            }
+                other => return Err(unknown(other)),
+            },
             ("collections.OrderedDict", []) | ("collections.defaultdict", _) => self.dict(items, depth)?,
             // Python 2 gave the entries as an argument.
             ("collections.OrderedDict", &[pairs]) => {
@@ -227,7 +217,8 @@ impl Translator<'_> {
                 &[inner],
             )
             | ("torch.device" | "torch.torch_version.TorchVersion", &[inner]) => self.value(inner, depth + 1)?,
-            ("torch.device", &[kind, index]) => format!("{:.20}:{}", pickle.text(kind)?, pickle.size(index)?).into(),
+            ("torch.device", &[kind, index]) => format!("{}:{}", pickle.name(kind)?, pickle.size(index)?).into(),
+            ("builtins.bytearray", []) => Data::Bytes(Vec::new()),
             ("_codecs.encode" | "builtins.bytes", _) => Data::Bytes(self.bytes(id)?),
             ("numpy.core.multiarray.scalar", &[dtype, bytes]) => {
                 match self.array(dtype, bytes, &[], false, Device::Cpu)?.window().scalar()? {
@@ -241,19 +232,48 @@ impl Translator<'_> {
                 let column_major = matches!(pickle.objects[column_major], Object::Bool(true));
                 self.array(dtype, bytes, &pickle.sizes(shape)?, column_major, self.device)?.into()
             }
-            _ => return Err(unknown(&name)),
+            // How protocol 5 spells an array.
+            ("numpy.core.numeric._frombuffer", &[bytes, dtype, shape, order]) => {
+                self.array(dtype, bytes, &pickle.sizes(shape)?, pickle.name(order)? == "F", self.device)?.into()
+            }
+            _ => self.rebuilt(&name, args, depth)?,
         })
+    }
+
+    /// The tensor that one of PyTorch's functions makes. After the hooks may come flags that negate it, which are refused.
+    fn rebuilt(&self, function: &str, args: &[Id], depth: usize) -> Result<Data> {
+        let pickle = self.pickle;
+        let (tensor, trained) = match (function.strip_prefix("torch._utils._rebuild_").unwrap_or_default(), args) {
+            ("tensor", &[storage, offset, shape, strides]) => {
+                (self.tensor(pickle.storage(storage)?, [offset, shape, strides])?, None)
+            }
+            ("tensor_v2", &[storage, offset, shape, strides, trained, _hooks]) => {
+                (self.tensor(pickle.storage(storage)?, [offset, shape, strides])?, Some(trained))
+            }
+            ("tensor_v3", &[storage, offset, shape, strides, trained, _hooks, dtype]) => {
+                let (untyped, dtype) = (pickle.storage(storage)?, pickle.global(dtype)?);
+                let encoding = Encoding::named(dtype.trim_start_matches("torch."))?;
+                let storage =
+                    StorageRef { count: untyped.count / encoding.width() as usize, encoding, key: untyped.key };
+                (self.tensor(storage, [offset, shape, strides])?, Some(trained))
+            }
+            ("tensor_v2" | "tensor_v3", &[storage, _, _, _, _, _, _, ..]) => {
+                pickle.storage(storage)?;
+                bail!(Unsupported, "it holds a lazily negated tensor; save tensor.resolve_neg() instead")
+            }
+            ("parameter" | "parameter_with_state", &[data, trained, ..]) => {
+                (self.value(data, depth + 1)?.as_tensor()?.clone(), Some(trained))
+            }
+            _ => return Err(unknown(function)),
+        };
+        let requires_grad = trained.is_some_and(|flag| matches!(pickle.objects[flag], Object::Bool(true)));
+        tensor.requires_grad_(requires_grad && tensor.is_floating_point()).map(Data::Tensor)
     }
 
     fn tensor(&self, storage: StorageRef, [offset, shape, strides]: [Id; 3]) -> Result<Tensor> {
         let (shape, strides) = (self.pickle.sizes(shape)?, self.pickle.sizes(strides)?);
         self.spend(8 * VALUE_BYTES + 8 * (shape.len() + strides.len() + storage.key.len()) as u64)?;
         window_on(&(self.storages)(&storage)?, shape, strides, self.pickle.size(offset)?)
-    }
-
-    fn trained(&self, tensor: Tensor, requires_grad: Id) -> Result<Data> {
-        let requires_grad = matches!(self.pickle.objects[requires_grad], Object::Bool(true));
-        tensor.requires_grad_(requires_grad && tensor.is_floating_point()).map(Data::Tensor)
     }
 
     fn array(&self, dtype: Id, bytes: Id, shape: &[usize], column_major: bool, device: Device) -> Result<Tensor> {
@@ -274,6 +294,10 @@ fn key_text(key: &Data) -> Result<String> {
         Data::List(parts) => format!("({})", parts.iter().map(key_text).collect::<Result<Vec<_>>>()?.join(", ")),
         _ => bail!(Unsupported, "a dict has a key that is not text, a number or a tuple of those"),
     })
+}
+
+fn short_text(bytes: &[u8]) -> Result<String> {
+    if bytes.len() <= 200 { Ok(String::from_utf8_lossy(bytes).into()) } else { Err(damaged()) }
 }
 
 fn unknown(name: &str) -> crate::Error {
