@@ -2,6 +2,7 @@
 
 mod bench;
 mod checks;
+mod fuzz;
 mod generate;
 mod package;
 mod shell;
@@ -27,6 +28,8 @@ enum Task {
     Examples,
     /// Races cresset against PyTorch, Candle and the browser peers, and checks every result.
     Bench(bench::Options),
+    /// Fuzzes the file parsers.
+    Fuzz(fuzz::Options),
     /// Builds the package, and serves the pages of web/ on loopback.
     Web {
         /// The port to listen on.
@@ -57,6 +60,7 @@ fn run(task: Task) -> Result<()> {
                 .run()
         }
         Task::Bench(options) => bench::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
         Task::Web { port, build } => {
             package::build(build)?;
             shell::command("node xtask/js/web.js").arg(port.to_string()).run()
