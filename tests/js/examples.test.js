@@ -2,16 +2,13 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
 import { mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { after, test } from "node:test";
 import { chromium } from "playwright-core";
-import sirv from "sirv";
 import { modelFile } from "../../examples/common/download.js";
-import { serve } from "../../xtask/js/server.js";
+import { serve, serveFolder } from "../../xtask/js/server.js";
 
 const { CHROMIUM = "/usr/bin/chromium", FASHION_MNIST = "/usr/share/datasets/fashion-mnist" } = process.env;
 const PROMPT = "The history of the bicycle begins";
@@ -61,12 +58,7 @@ async function serveModel() {
   let path = "";
   for (const name of ["config.json", "tokenizer.json", "model.safetensors"])
     path = await modelFile("distilbert/distilgpt2", name);
-  const server = createServer(
-    sirv(dirname(path), { setHeaders: (response) => response.setHeader("Access-Control-Allow-Origin", "*") }),
-  );
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
-  return { origin: `http://127.0.0.1:${port}`, close: () => server.close() };
+  return serveFolder(dirname(path));
 }
 
 /** @type {(printed: string, label: string) => number[]} */

@@ -5,16 +5,16 @@
 import * as torch from "cresset";
 
 /** @typedef {{ device: torch.Device }} Context It doubles as the options of a factory: `torch.ones([2], on)`. */
-/** @typedef {{ name: string, body: (on: Context) => unknown, only?: torch.Device }} Case */
+/** @typedef {{ name: string, body: (on: Context) => unknown, only?: torch.Device, inBrowser?: true }} Case */
 
 /** @type {Case[]} */
 const registered = [];
 
 /**
- * Declares a case, for both devices unless `only` names one.
+ * Declares a case, for both devices unless `only` names one, and for Node too unless it is `inBrowser`.
  * @param {string} name
  * @param {Case["body"]} body
- * @param {{ only?: torch.Device }} options
+ * @param {Pick<Case, "only" | "inBrowser">} options
  */
 export function test(name, body, options = {}) {
   registered.push({ name, body, ...options });

@@ -2,10 +2,10 @@
 
 import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { test } from "node:test";
+import { temporaryFolder } from "./temporary.js";
 
 const PROGRAM = `
 import * as torch from "cresset";
@@ -16,8 +16,7 @@ console.log(JSON.stringify(await x.grad?.tolist()));
 `;
 
 await test("the tarball works in an empty folder", (context) => {
-  const folder = mkdtempSync(join(tmpdir(), "cresset-"));
-  context.after(() => rmSync(folder, { recursive: true }));
+  const folder = temporaryFolder(context);
   const run = (/** @type {string} */ command, cwd = folder) => execSync(command, { cwd, encoding: "utf8" }).trim();
 
   const tarball = run(`npm pack --silent --ignore-scripts --pack-destination "${folder}"`, ".");

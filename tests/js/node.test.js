@@ -1,14 +1,28 @@
 // Runs every case in Node, on the CPU, and tests what only Node has.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { linkSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, it, mock } from "node:test";
+import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
 import * as torch from "cresset";
 import { files } from "./files.js";
-import { fails, load } from "./harness.js";
+import { fails, holds, load } from "./harness.js";
+import { temporaryFolder } from "./temporary.js";
 
 await describe("before init", async () => {
+  await it("importing touches no global, and starts nothing", () => {
+    const program = `
+      const state = () => JSON.stringify([Reflect.ownKeys(globalThis).map(String), Reflect.ownKeys(Symbol)]);
+      globalThis.WebAssembly = globalThis.fetch = undefined;
+      const before = state();
+      await import("cresset");
+      console.log(state() === before);`;
+    assert.equal(execFileSync(process.execPath, ["--input-type=module", "-e", program]).toString(), "true\n");
+  });
+
   await it("calls say what to do", async () => {
     await fails("value", /await torch\.init\(\)/, () => torch.zeros([1]));
     await fails("value", /await torch\.init\(\)/, () => torch.tensor(1));
@@ -32,6 +46,24 @@ await describe("in Node", async () => {
     assert.equal(inspect(x), "tensor(<disposed>)");
   });
 
+  await it("load takes a path, also of an index, and names one that is missing", async () => {
+    await holds((await torch.load("tests/files/samples/model.index.json")).tail, [1, 1]);
+    await fails("io", /^load: no-such\.pt: /, () => torch.load("no-such.pt"));
+    await fails("io", /^load: tests: /, () => torch.load("tests"));
+  });
+
+  await it("save replaces a file whole or not at all, and leaves no draft", async (context) => {
+    const folder = temporaryFolder(context);
+    const [path, otherName] = [join(folder, "state #1"), join(folder, "old")];
+    mkdirSync(join(folder, "taken"));
+    await torch.save(1, path);
+    linkSync(path, otherName);
+    assert.deepEqual(await torch.save(2, pathToFileURL(path)), new Uint8Array(readFileSync(path)));
+    await fails("value", /^save: /, () => torch.save([undefined], path));
+    await fails("io", /^save: .*taken: /, () => torch.save(3, join(folder, "taken")));
+    assert.deepEqual([await torch.load(otherName), await torch.load(path), readdirSync(folder).length], [1, 2, 3]);
+  });
+
   await it("there is no GPU, and info says why", async () => {
     await torch.init();
     assert.equal(torch.gpu.isAvailable(), false);
@@ -50,7 +82,7 @@ await describe("in Node", async () => {
 });
 
 for (const file of files) {
-  const cases = (await load(file)).filter(({ only }) => only !== "gpu");
+  const cases = (await load(file)).filter(({ only, inBrowser }) => only !== "gpu" && !inBrowser);
   await describe(file, async () => {
     for (const { name, body } of cases) {
       await it(name, async () => {

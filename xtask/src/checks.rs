@@ -30,11 +30,13 @@ enum Check {
     Node,
     /// The package's tests in Chromium.
     Browser,
+    /// A 350 MB file loads within its bounds of memory.
+    Memory,
     /// The packed tarball works in an empty folder.
     Install,
     /// What a page downloads is within its budget.
     Size,
-    /// The parts of `rust` and `browser` that need a GPU adapter, which may be a software one.
+    /// The parts of `rust`, `browser` and `memory` that need a GPU adapter, which may be a software one.
     Gpu,
 }
 
@@ -81,6 +83,10 @@ struct Checker<'a> {
 impl Checker<'_> {
     fn run(&self, check: Check) -> Result<()> {
         let gpu = !self.options.skip.contains(&Check::Gpu);
+        let in_chromium = |name| {
+            let devices = if gpu { "cpu,gpu" } else { "cpu" };
+            self.node_test(name)?.env("CHROMIUM", tools::chromium()?).env("CRESSET_DEVICES", devices).run()
+        };
         match check {
             Check::Format => {
                 command("cargo fmt --all --check").run()?;
@@ -102,10 +108,11 @@ impl Checker<'_> {
                 npm_tool("eslint/bin/eslint.js --max-warnings 0").run()
             }
             Check::Node => self.node_test("node")?.run(),
-            Check::Browser => {
-                let devices = if gpu { "cpu,gpu" } else { "cpu" };
-                self.node_test("browser")?.env("CHROMIUM", tools::chromium()?).env("CRESSET_DEVICES", devices).run()
+            Check::Browser => in_chromium("browser"),
+            Check::Memory if self.options.skip.contains(&Check::Browser) => {
+                self.node_test("memory")?.env("CRESSET_DEVICES", "").run()
             }
+            Check::Memory => in_chromium("memory"),
             Check::Install => self.node_test("install")?.run(),
             Check::Size => {
                 ensure!(!self.options.quick, "a quick build is not what pages download; pass --skip size");

@@ -1,7 +1,7 @@
 // How arguments reach an op, and the errors for those that cannot.
 
 import * as torch from "cresset";
-import { equal, fails, holds, test } from "../harness.js";
+import { equal, fails, holds, ok, test } from "../harness.js";
 
 test("arguments go by position or by keyword, and lists loose or in an array", async (on) => {
   const x = torch.ones(2, 3, on);
@@ -106,4 +106,19 @@ test("a getter may call ops, and grow the memory, while its call is being writte
     },
   };
   await holds(torch.tensor([1], on).add(torch.tensor([10], on), options), [31]);
+});
+
+test("names are PyTorch's in camelCase, and there is no out", async (on) => {
+  const methods = Object.getOwnPropertyNames(Object.getPrototypeOf(torch.Tensor.prototype));
+  const spaces = [torch, torch.nn, torch.nn.functional, torch.linalg, torch.autograd];
+  const names = [...methods, ...spaces.flatMap((space) => Object.keys(space))];
+  ok(["logSoftmax", "maxPool2d", "maskedFill_", "atleast1d"].every((name) => names.includes(name)));
+  equal(
+    names.filter((name) => /_./.test(name)),
+    [],
+  );
+  const [x, w] = [torch.ones([1, 1, 2, 2], on), torch.ones([1, 1, 3, 3], on)];
+  await holds(torch.nn.functional.conv2d(x, w, null, 2, { padding: 1 }), [[[[4]]]]);
+  // @ts-expect-error: not offered
+  await fails("value", /^add: there is no keyword out/, () => torch.add(x, x, { out: x }));
 });

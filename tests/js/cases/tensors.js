@@ -97,6 +97,9 @@ test("a safe integer is a Python int, and any other number a float", async (on) 
     [2, 2n, true, 2.5, -0, 1e30, torch.asFloat(2)].map((other) => bytes.mul(other).dtype.replace(/\d+/, "")),
     ["uint", "uint", "uint", "float", "float", "float", "float"],
   );
+  await holds(bytes.sub(128), [129]);
+  await holds(bytes.sub(torch.asFloat(128)), [-127]);
+  await holds(torch.pow(torch.asFloat(10000), torch.arange(3, on).neg()).mul(1e8), [1e8, 1e4, 1], 1e-5);
   const wide = torch.tensor([0n], on);
   for (const value of [-(2n ** 63n), -1n, 2n ** 32n, 2n ** 63n - 1n])
     equal(await wide.add(value).toTypedArray(), BigInt64Array.of(value));
@@ -169,12 +172,9 @@ test("cpu() detaches, and outlives the scope that asked for it", async (on) => {
 });
 
 test(
-  "only promises lead back from the GPU",
+  "a GPU tensor mixes with no CPU tensor, has no float64, and prints no values",
   async (on) => {
     const x = torch.ones([2], on);
-    await fails("device", /await tolist\(\)/, () => x.tolistSync());
-    await fails("device", /cpu\(\)/, () => x.to("cpu"));
-    await fails("device", /Async/, () => x.get(x.gt(0)));
     await fails("device", /^add: .*(cpu.*gpu|gpu.*cpu)/i, () => x.add(torch.ones([2])));
     await fails("unsupported", /float64/, () => torch.tensor(Float64Array.of(1), on));
     ok(/\[2\]/.test(String(x)) && /float32/.test(String(x)) && /gpu/.test(String(x)), String(x));
