@@ -43,7 +43,8 @@ fn spaced(ends: [TensorOrScalar; 2], steps: i64, base: Option<f64>, dtype: DType
             TensorOrScalar::Scalar(number) => Tensor::from_scalar(number, DType::Float64)?,
         };
         ensure!(end.dim() == 0, Shape, "the start and the end must be 0-d, not of shape {}", end.shape());
-        if dtype.is_floating_point() { Ok(end) } else { end.long() }
+        // PyTorch drops the fractions of the ends for an integer result, but not of a lone exponent.
+        if dtype.is_floating_point() || steps == 1 { Ok(end) } else { end.long() }
     });
     let (first, last) = (first?, last?);
     let home = if first.device() == Device::Cpu { last.device() } else { first.device() };
@@ -68,6 +69,12 @@ fn spaced(ends: [TensorOrScalar; 2], steps: i64, base: Option<f64>, dtype: DType
 }
 
 fn range(start: Scalar, end: Scalar, step: Scalar, dtype: Option<DType>, device: Device) -> Result<Tensor> {
+    // As in PyTorch, `int64` drops the fractions before it counts the steps, and the other integers afterwards.
+    let taken = |bound: Scalar| match dtype {
+        Some(DType::Int64) => bound.check_fits(DType::Int64).map(|()| Scalar::Int(bound.to_i64())),
+        _ => Ok(bound),
+    };
+    let (start, end, step) = (taken(start)?, taken(end)?, taken(step)?);
     let is_whole = ![start, end, step].iter().any(|bound| matches!(bound, Scalar::Float(_)));
     let dtype = dtype.unwrap_or(if is_whole { DType::Int64 } else { DType::Float32 });
     ensure!(dtype != DType::Bool, DType, "it is not defined for bool");

@@ -40,7 +40,12 @@ ops! {
         let dim = check_vector(input, dim, index)?;
         let value = input.new_empty(Dims::default())?.fill_(value)?;
         let target = if input.dim() == 0 { &input.view(1)? } else { input };
-        target.put_slices_(dim, index, value, false).map(drop)
+        if !value.requires_grad() {
+            return target.put_slices_(dim, index, value, false).map(drop);
+        }
+        // A position that repeats must count once in the value's gradient.
+        let filled = value.new_zeros(target.shape()[dim])?.index_fill_(0, index, 1)?.bool()?;
+        target.masked_fill_(along(&filled, dim, &target.shape())?, value).map(drop)
     }
 
     /// The elements at the positions `index` of the flattened tensor, in the shape of `index`.

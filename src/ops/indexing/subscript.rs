@@ -9,7 +9,7 @@ use super::{
 use crate::ops::prelude::*;
 
 ops! {
-    /// Python's `input[index]`: a view, unless the index holds a mask or a tensor of positions.
+    /// Python's `input[index]`: a view, unless the index holds a mask, a list of positions, or a GPU tensor.
     [at(Op::METHOD)]
     pub fn get(input: Tensor, index: Indices) -> Tensor
     compute {
