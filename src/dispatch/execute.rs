@@ -4,9 +4,9 @@ use std::mem;
 
 use super::{Call, overlap};
 use crate::{
-    DType, Result, Tensor,
+    DType, Result, Tensor, is_grad_enabled,
     mode::Modes,
-    table::{Body, Value, mismatch},
+    table::{Body, Op, Value, mismatch},
     tensor::{Layout, Window},
 };
 
@@ -33,7 +33,7 @@ fn compute(body: fn(&[Value]) -> Result<Value>, call: &Call) -> Result<Value> {
     let _mode = (!call.is_composite()).then(|| Modes::BARE.enter());
     let mut result = body(call.args)?;
     if call.in_place {
-        return store(&result, call.subject());
+        return store(call.op, &result, call.subject());
     }
     // A primitive's results get a history of their own, so they cannot be its arguments in disguise.
     for tensor in result.tensors_mut().iter_mut().filter(|_| !call.is_composite()) {
@@ -67,8 +67,16 @@ fn write(body: fn(&[Value]) -> Result<()>, call: &mut Call) -> Result<Value> {
 }
 
 /// Ends an in-place call whose result was computed elsewhere.
-pub(super) fn store(result: &Value, target: &Tensor) -> Result<Value> {
+pub(super) fn store(op: &Op, result: &Value, target: &Tensor) -> Result<Value> {
     let Value::Tensor(result) = result else { mismatch() };
+    if op.grows_in_place && result.shape() != target.shape() {
+        if is_grad_enabled() && target.requires_grad() {
+            // Its history is that of the old shape, and lives on in `result`.
+            target.check_writable()?;
+            target.detach_()?;
+        }
+        target.set_data(&result.zeros_like()?)?;
+    }
     check_fits(&result.shape(), result.dtype(), &target.window())?;
     target.copy_(result).map(Value::Tensor)
 }

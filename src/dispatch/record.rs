@@ -40,5 +40,5 @@ fn compute_then_copy(call: &mut Call) -> Result<Value> {
     let target = call.subject().clone();
     call.args[0] = Value::Tensor(target.deep_clone()?);
     let result = aliases::layer(&mut Call { op: call.op, in_place: false, args: call.args })?;
-    execute::store(&result, &target)
+    execute::store(call.op, &result, &target)
 }

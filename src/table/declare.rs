@@ -90,6 +90,7 @@ macro_rules! row {
             body: row!(@body $kind [$($param: $type,)*] $body),
             derivative: derivative!([$($param: $type,)*] $returns $backward),
             autocast: None,
+            grows_in_place: false,
             places: row!(@places $scope $($param)*),
             #[cfg(any(test, feature = "__describe"))]
             about: $crate::table::About {

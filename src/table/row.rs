@@ -17,6 +17,8 @@ pub(crate) struct Op {
     /// With one, the op is a primitive, and one node of the graph. Without, gradients flow through the ops it calls.
     pub derivative: Option<&'static Derivative>,
     pub autocast: Option<Autocast>,
+    /// Whether the in-place form gives its target the result's shape, where others refuse a target that broadcasts.
+    pub grows_in_place: bool,
     /// Where JavaScript finds it: a union of the constants below. Internal rows have none.
     pub places: u8,
     #[cfg(any(test, feature = "__describe"))]
@@ -133,6 +135,10 @@ impl Op {
 
     pub const fn autocast(self, rule: Autocast) -> Self {
         Self { autocast: Some(rule), ..self }
+    }
+
+    pub const fn grows_in_place(self) -> Self {
+        Self { grows_in_place: true, ..self }
     }
 }
 

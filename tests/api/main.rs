@@ -1,6 +1,7 @@
 //! The crate as its users see it. `answers.py` writes the `answers.pt` that some of these tests compare with.
 
 mod autograd;
+mod layers;
 mod modules;
 mod printing;
 mod views;

@@ -37,12 +37,19 @@ impl Attention {
         let dtype = same_dtype([query, key, value])?;
         ensure!(dtype.is_floating_point(), DType, "it is not defined for {dtype}");
         let (q, k, v) = (query.shape(), key.shape(), value.shape());
+        let fits = match (&*q, &*k, &*v) {
+            ([.., _, width], [.., keys, same], [.., values, _]) => width == same && keys == values,
+            _ => false,
+        };
         ensure!(
-            matches!((&*q, &*k, &*v), ([.., _, width], [.., keys, same], [.., values, _]) if width == same && keys == values),
+            fits,
             Shape,
             "the query {q}, key {k} and value {v} must be […, targets, e], […, sources, e] and […, sources, ev]"
         );
-        let shares = |shape: &[usize]| matches!((&*q, shape), ([.., all, _, _], [.., heads, _, _]) if all.is_multiple_of(*heads));
+        let shares = |shape: &[usize]| match (&*q, shape) {
+            ([.., all, _, _], [.., heads, _, _]) => all.is_multiple_of(*heads),
+            _ => false,
+        };
         ensure!(
             !self.enable_gqa || (shares(&k) && shares(&v)),
             Shape,

@@ -20,7 +20,8 @@ ops! {
         let heads = Heads::new([query, key, value], embed_dim_to_check, num_heads)?;
         ensure!(!is_causal || attn_mask.is_some(), Value, "is_causal only describes the mask, which must be given too");
         ensure!(bias_k.is_some() == bias_v.is_some(), Value, "the key and the value must both have a bias, or neither");
-        let [q, k, v] = match (use_separate_proj_weight, in_proj_weight, [q_proj_weight, k_proj_weight, v_proj_weight]) {
+        let separate = [q_proj_weight, k_proj_weight, v_proj_weight];
+        let [q, k, v] = match (use_separate_proj_weight, in_proj_weight, separate) {
             (false, Some(weight), _) => heads.project_packed([query, key, value], weight, in_proj_bias)?,
             (true, _, [Some(q), Some(k), Some(v)]) => heads.project([query, key, value], [q, k, v], in_proj_bias)?,
             _ => bail!(Value, "a weight of the input projection is missing"),
@@ -37,7 +38,8 @@ ops! {
             Some(weights) => attention.apply(weights, &v)?,
             None => {
                 let options = ScaledDotProductAttentionOptions::new().dropout_p(attention.dropout_p);
-                Tensor::scaled_dot_product_attention_with(&q, k, v, options.attn_mask(mask.as_ref()).is_causal(is_causal))?
+                let options = options.attn_mask(mask.as_ref()).is_causal(is_causal);
+                Tensor::scaled_dot_product_attention_with(&q, k, v, options)?
             }
         };
         let output = output.permute([2, 0, 1, 3])?.reshape(query.shape())?;

@@ -42,7 +42,7 @@ ops! {
     }
 
     /// `input1 @ weight[i] @ input2 + bias[i]` for each output feature `i`.
-    [at(Op::TORCH | Op::FUNCTIONAL), autocast(Autocast::Lower)]
+    [at(Op::TORCH | Op::FUNCTIONAL), autocast(Autocast::Widest)]
     pub fn bilinear(input1: Tensor, input2: Tensor, weight: Tensor; bias: Option<Tensor>) -> Tensor
     compute { bilinear(input1, input2, weight, bias) }
 
@@ -60,7 +60,7 @@ ops! {
     }
 
     /// `beta * input + alpha * (batch1 @ batch2).sum(0)`.
-    [autocast(Autocast::Lower)]
+    [autocast(Autocast::Lower), grows_in_place()]
     pub fn addbmm, addbmm_(
         input: Tensor, batch1: Tensor, batch2: Tensor;; beta: Scalar = 1, alpha: Scalar = 1
     ) -> Tensor

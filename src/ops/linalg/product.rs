@@ -39,7 +39,7 @@ ops! {
     backward MvBackward0 { input: |grad, vec| grad.unsqueeze(1)? * vec, vec: |grad, input| input.t()?.mv(grad) }
 
     /// The sum of the products of two vectors' elements.
-    [autocast(Autocast::Lower)]
+    [autocast(Autocast::Widest)]
     pub fn dot(input: Tensor, tensor: Tensor) -> Tensor
     compute {
         check_ranks(input, tensor, [1, 1])?;

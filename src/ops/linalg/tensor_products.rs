@@ -35,6 +35,7 @@ ops! {
     }
 
     /// The sums of products along the last dimension of each, for all other indices of both. A 0-d tensor scales.
+    [autocast(Autocast::Widest)]
     pub fn inner(input: Tensor, other: Tensor) -> Tensor
     compute {
         let (a, b) = (input.shape(), other.shape());
@@ -44,6 +45,7 @@ ops! {
     }
 
     /// Sums products over the last `dims` dimensions of `a` and the first of `b`, or over two lists of dimensions.
+    [autocast(Autocast::Widest)]
     pub fn tensordot(a: Tensor, b: Tensor; dims: DimPairs = 2) -> Tensor
     compute {
         match dims {
@@ -67,6 +69,7 @@ ops! {
     }
 
     /// The cross products of the vectors along `dim`, which is by default the first dimension of size 3.
+    [autocast(Autocast::Widest)]
     pub fn cross(input: Tensor, other: Tensor; dim: Option<i64>) -> Tensor
     compute {
         let shape = input.shape();

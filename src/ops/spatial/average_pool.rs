@@ -131,7 +131,8 @@ fn norm_pool(
 ) -> Result<Tensor> {
     ensure!(power != 0.0, Value, "the norm type cannot be 0");
     let (slides, size) = sliding_pools(input, axes, [kernel, stride, &[0], &[1]], ceil_mode)?;
-    let dtype = input.dtype().or_float();
+    let dtype = input.dtype();
+    ensure!(dtype.is_floating_point(), DType, "it is not defined for {dtype}");
     let means = sliding_average(&input.to_dtype(dtype.widened())?.pow(power)?, &slides, &size, Divisor::WithPadding)?;
     let sums =
         means.mul(per_axis(kernel, axes, 1, "the kernel size")?.iter().map(|&size| size as f64).product::<f64>())?;

@@ -28,8 +28,8 @@ choice! {
 }
 
 ops! {
-    /// Samples images `[n, c, h, w]` at the points `[n, oh, ow, 2]` of `grid`, or volumes likewise. A point is x, y (and
-    /// z), from -1 at the first edge to 1 at the last, or with `align_corners` at the centres of the outermost values.
+    /// Samples images `[n, c, h, w]` at the points `[n, oh, ow, 2]` of `grid`, or volumes likewise. A point is x, y
+    /// (and z), from -1 at the first edge to 1 at the last, or with `align_corners` at the outermost values' centres.
     [at(Op::FUNCTIONAL), autocast(Autocast::Widest)]
     pub fn grid_sample(
         input: Tensor, grid: Tensor;
@@ -37,7 +37,7 @@ ops! {
     ) -> Tensor
     compute { Sampler { mode, padding: padding_mode, align_corners: align_corners == Some(true) }.sample(input, grid) }
 
-    /// The grid for `grid_sample` that maps each position of an output of `size` by matrices `[n, 2, 3]` or `[n, 3, 4]`.
+    /// The grid for `grid_sample` that maps the positions in an output of `size` by matrices `[n, 2, 3]` or `[n, 3, 4]`.
     [at(Op::FUNCTIONAL)]
     pub fn affine_grid(theta: Tensor, size: Ints; align_corners: Option<bool>) -> Tensor
     compute { affine_grid(theta, &to_shape(size)?, align_corners == Some(true)) }
@@ -65,7 +65,7 @@ impl Sampler {
         ensure!(
             (4..=most).contains(&rank) && points.len() == rank && [points[0], points[rank - 1]] == [shape[0], rank - 2],
             Shape,
-            "the input {shape} and the grid {points} must be [n, c, h, w] and [n, oh, ow, 2], or unless bicubic, volumes"
+            "the input {shape} and grid {points} must be [n, c, h, w] and [n, oh, ow, 2], or unless bicubic, volumes"
         );
         ensure!(!shape[2..].contains(&0), Shape, "the input has an empty axis, in shape {shape}");
 

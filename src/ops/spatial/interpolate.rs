@@ -28,7 +28,7 @@ choice! {
 
 ops! {
     /// Resizes the axes of `[batch, channels, …]` to `size`, or by `scale_factor`.
-    [at(Op::FUNCTIONAL)]
+    [at(Op::FUNCTIONAL), autocast(Autocast::Float32)]
     pub fn interpolate(
         input: Tensor;
         size: Option<Ints>, scale_factor: Option<Floats>, mode: InterpolateMode = "nearest",

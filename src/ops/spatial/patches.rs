@@ -11,7 +11,8 @@ ops! {
     ) -> Tensor
     compute {
         let kernel = per_axis(kernel_size, 2, 1, "the kernel size")?;
-        let (slides, size, shape) = (slides(&kernel, stride, padding, dilation)?, spatial_size(input, 2)?, input.shape());
+        let slides = slides(&kernel, stride, padding, dilation)?;
+        let (size, shape) = (spatial_size(input, 2)?, input.shape());
         let (batch, image) = shape.split_at(shape.len() - 3);
         ensure!(!image.contains(&0), Shape, "only the batch may be empty, in shape {shape}");
         let places = output_size(&slides, &size, false)?;

@@ -5,7 +5,7 @@ use crate::ops::prelude::*;
 
 macro_rules! unpools {
     ($($axes:literal: $name:ident)+) => { ops! {$(
-        /// Puts pooled values back at their `indices`, among zeros. `output_size` picks among the sizes that pool alike.
+        /// Puts pooled values back at their `indices`, among zeros. `output_size` picks among sizes that pool alike.
         [at(Op::FUNCTIONAL)]
         pub fn $name(
             input: Tensor, indices: Tensor, kernel_size: Ints;

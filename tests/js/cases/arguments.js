@@ -122,3 +122,20 @@ test("names are PyTorch's in camelCase, and there is no out", async (on) => {
   // @ts-expect-error: not offered
   await fails("value", /^add: there is no keyword out/, () => torch.add(x, x, { out: x }));
 });
+
+test("a list may hold nulls or two lists where PyTorch's does, and an absent result is null", async (on) => {
+  const F = torch.nn.functional;
+  const x = torch.tensor([1, 2, 3, 4], on).view(1, 2, 2);
+  await holds(F.adaptiveAvgPool2d(x, [null, 1]), [[[1.5], [3.5]]]);
+  await holds(torch.tensordot(x.view(2, 2), x.view(2, 2), [[0], [0]]), [
+    [10, 14],
+    [14, 20],
+  ]);
+  // @ts-expect-error: not for every list
+  await fails("value", /^view: .*nulls/, () => x.view([null, 4]));
+
+  const [packed, out] = [torch.ones([6, 2], on), torch.ones([2, 2], on)];
+  const options = { needWeights: false };
+  const both = F.multiHeadAttentionForward(x, x, x, 2, 1, packed, null, null, null, false, 0, out, null, options);
+  equal([both.length, both[1], both.attnOutputWeights], [2, null, null]);
+});
