@@ -2,10 +2,14 @@
 //!
 //! All three sum over the same ten axes. They differ in which axes are the product's rows, columns and depth.
 
-use super::matmul::{Patches, Product};
+use super::{
+    matmul::{Patches, Product},
+    pieces::{Cut, in_batches},
+    reduce::in_halves,
+};
 use crate::{
     Dims, Result,
-    kernel::Convolution,
+    kernel::{Convolution, Fold},
     tensor::{Layout, Window},
 };
 
@@ -111,17 +115,28 @@ pub fn forward(
     bias: Option<&Window>,
     out: &Window,
 ) -> Result<()> {
-    let space = Space::new(geometry, weight, out);
-    let bias = bias.map(|bias| space.view(bias, &[GROUP, OUT_CHANNEL], 1));
-    space.multiply(geometry, Pass::Forward, [&space.weight(weight), input, &space.image(out, OUT_CHANNEL)], bias)
+    in_batches(&[input, out], 1, &|samples| {
+        let (input, out) = (samples[0], samples[1]);
+        let space = Space::new(geometry, weight, out);
+        let bias = bias.map(|bias| space.view(bias, &[GROUP, OUT_CHANNEL], 1));
+        space.multiply(geometry, Pass::Forward, [&space.weight(weight), input, &space.image(out, OUT_CHANNEL)], bias)
+    })
 }
 
 pub fn input_grad(geometry: &Convolution, grad: &Window, weight: &Window, out: &Window) -> Result<()> {
-    let space = Space::new(geometry, weight, out);
-    space.multiply(geometry, Pass::InputGrad, [&space.weight(weight), grad, &space.image(out, IN_CHANNEL)], None)
+    in_batches(&[grad, out], 1, &|samples| {
+        let (grad, out) = (samples[0], samples[1]);
+        let space = Space::new(geometry, weight, out);
+        space.multiply(geometry, Pass::InputGrad, [&space.weight(weight), grad, &space.image(out, IN_CHANNEL)], None)
+    })
 }
 
 pub fn weight_grad(geometry: &Convolution, grad: &Window, input: &Window, out: &Window) -> Result<()> {
+    if let Some(cut) = Cut::leading(&[grad, input], 1)? {
+        return in_halves(Fold::Sum, 1.0, out, &|half, part| {
+            weight_grad(geometry, &cut.half(grad, half), &cut.half(input, half), part)
+        });
+    }
     let space = Space::new(geometry, out, grad);
     space.multiply(geometry, Pass::WeightGrad, [&space.image(grad, OUT_CHANNEL), input, &space.weight(out)], None)
 }

@@ -4,6 +4,7 @@ use super::{as_bits, fold_function, map, pieces::Cut, reshaped, scratch};
 use crate::{
     DType, Result, Scalar,
     gpu::{
+        context::Limits,
         launch::Launch,
         shader::{Access, Name},
     },
@@ -21,6 +22,7 @@ pub enum Direction {
 }
 
 /// All of a gather or a scatter, or a piece that fits the bindings.
+#[derive(Clone)]
 struct Transfer {
     direction: Direction,
     negatives: Negatives,
@@ -59,25 +61,42 @@ pub fn transfer(
 impl Transfer {
     fn run(&self) -> Result<()> {
         let Self { table, index, values, .. } = self;
+        if table.dtype != table.dtype.widened() {
+            return self.fold_widened();
+        }
         if let Some(cut) = Cut::needed(&[table, index, values])? {
-            return (0..2).try_for_each(|half| self.half(cut, half).run());
+            return self.run_halves(cut);
         }
         let count = index.layout.numel();
-        let compute = table.dtype.widened();
         match self.direction {
             Direction::Gather => self.launch("kernel_gather").input("table", table).output("values", values).run(count),
-            Direction::Scatter(fold) if compute == DType::Int64 => self.scatter_by_lists(fold),
+            Direction::Scatter(fold) if table.dtype == DType::Int64 => self.scatter_by_lists(fold),
             Direction::Scatter(fold) => {
                 // A plain store of a packed element is two steps, between which a rival's could mix with it.
                 let stores_whole = fold.is_none() && table.dtype.itemsize() == 4;
                 self.launch("kernel_scatter")
-                    .operand("table", table, compute, if stores_whole { Access::Write } else { Access::Atomic })
+                    .operand("table", table, table.dtype, if stores_whole { Access::Write } else { Access::Atomic })
                     .input("values", values)
                     .define("WRITE", if stores_whole { "table_store_single" } else { "table_update" })
                     .define("FOLD", fold.map_or("T_second", fold_function))
                     .run(count)
             }
         }
+    }
+
+    /// Folds into a `float32` copy of a 16-bit table, which rounding at every step would stall: 2048 + 1 is 2048 there.
+    fn fold_widened(&self) -> Result<()> {
+        let table = &self.table;
+        if 4 * table.layout.numel() as u64 > Limits::of(table)?.binding_bytes {
+            return self.run_halves(Cut::longest(0, table));
+        }
+        let widened = Self { table: table.copied(DType::Float32)?, ..self.clone() };
+        widened.run()?;
+        map::copy(&widened.table, table)
+    }
+
+    fn run_halves(&self, cut: Cut) -> Result<()> {
+        (0..2).try_for_each(|half| self.half(cut, half).run())
     }
 
     /// Along `dim`, the table is halved apart from the rest, and each half skips the indices that fall in the other.
@@ -101,7 +120,7 @@ impl Transfer {
         let stride = std::mem::take(&mut table_strides[self.dim]);
         let [index_strides, value_strides] = [&self.index, &self.values].map(|window| &*window.layout.strides);
         let strides = [("table", &*table_strides), ("index", index_strides), ("values", value_strides)];
-        let mut launch = Launch::new(kernel, self.table.dtype.widened());
+        let mut launch = Launch::new(kernel, self.table.dtype);
         launch
             .operand("index", &self.index, DType::Int64, Access::Read)
             .walk("each", self.index.shape(), &strides)

@@ -1,6 +1,6 @@
 //! Sliding and adaptive pools, with a team for each output that grows with the pool.
 
-use super::neutral;
+use super::{neutral, pieces::in_batches};
 use crate::{
     DType, Result,
     gpu::{
@@ -54,18 +54,22 @@ fn prepare<'a>(
 }
 
 pub fn max_pool(pooling: &Pooling, input: &Window, out: &Window, indices: &Window) -> Result<()> {
-    let (mut launch, team) = prepare("kernel_max_pool", pooling, false, input, out)?;
-    launch
-        .operand("indices", indices, DType::Int32, Access::Write)
-        .constant("neutral", neutral(Fold::Max, input.dtype))
-        .define("BEATS", "T_above")
-        .flag("LAST_NAN", true)
-        .run_teams(out.layout.numel(), team, "Candidate", "better_candidate")
+    in_batches(&[input, out, indices], 1, &|planes| {
+        let (mut launch, team) = prepare("kernel_max_pool", pooling, false, planes[0], planes[1])?;
+        launch
+            .operand("indices", planes[2], DType::Int32, Access::Write)
+            .constant("neutral", neutral(Fold::Max, input.dtype))
+            .define("BEATS", "T_above")
+            .flag("LAST_NAN", true)
+            .run_teams(planes[1].layout.numel(), team, "Candidate", "better_candidate")
+    })
 }
 
 fn sum_boxes(pooling: &Pooling, backward: bool, input: &Window, out: &Window) -> Result<()> {
-    let (mut launch, team) = prepare("kernel_sum_pool", pooling, backward, input, out)?;
-    launch.run_teams(out.layout.numel(), team, "T", "T_add")
+    in_batches(&[input, out], 1, &|planes| {
+        let (mut launch, team) = prepare("kernel_sum_pool", pooling, backward, planes[0], planes[1])?;
+        launch.run_teams(planes[1].layout.numel(), team, "T", "T_add")
+    })
 }
 
 pub fn sum_pool(pooling: &Pooling, input: &Window, out: &Window) -> Result<()> {

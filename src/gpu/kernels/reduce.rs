@@ -41,6 +41,18 @@ pub(super) fn in_parts(
     reduce(fold, &partials, divisor, &out)
 }
 
+/// Has `fill` write the results of half 0 and of half 1, each in the shape of `out`, and folds the two into `out`.
+pub(super) fn in_halves(
+    fold: Fold,
+    divisor: f64,
+    out: &Window,
+    fill: &dyn Fn(usize, &Window) -> Result<()>,
+) -> Result<()> {
+    in_parts(2, fold, divisor, out, &mut |halves, _| {
+        (0..2).try_for_each(|half| fill(half, &reshaped(halves, |layout| layout.selected(0, half))))
+    })
+}
+
 /// Where to halve a fold that cannot be bound at once.
 ///
 /// Halving a folded dimension leaves two results for each output, to be folded in their turn. Until those are sure to
@@ -50,7 +62,7 @@ fn cut_for_fold(input: &Window, out: &Window) -> Result<Option<Cut>> {
     if out.layout.numel() as u64 * 2 * size_of::<i64>() as u64 <= Limits::of(out)?.binding_bytes {
         return Ok(Some(cut));
     }
-    Ok((0..out.layout.rank()).max_by_key(|&dim| out.shape()[dim]).map(|dim| Cut { window: 1, dim }))
+    Ok(Some(Cut::longest(1, out)))
 }
 
 /// As [`Backend::reduce`](crate::kernel::Backend::reduce), but `out` may have any strides.
@@ -63,11 +75,7 @@ pub fn reduce(fold: Fold, input: &Window, divisor: f64, out: &Window) -> Result<
         if out.shape()[cut.dim] > 1 {
             return (0..2).try_for_each(|half| reduce(fold, &cut.half(input, half), divisor, &cut.half(out, half)));
         }
-        return in_parts(2, fold, divisor, out, &mut |halves, _| {
-            (0..2).try_for_each(|half| {
-                reduce(fold, &cut.half(input, half), 1.0, &reshaped(halves, |layout| layout.selected(0, half)))
-            })
-        });
+        return in_halves(fold, divisor, out, &|half, part| reduce(fold, &cut.half(input, half), 1.0, part));
     }
 
     let order = memory_order(&input.layout);

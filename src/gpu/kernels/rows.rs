@@ -1,6 +1,6 @@
 //! Softmax and normalisation: one kernel, with a team for each row. Very long rows use reductions and formulas instead.
 
-use super::{map::evaluate, pieces::Cut, reduce::reduce, scratch};
+use super::{map::evaluate, pieces::in_batches, reduce::reduce, scratch};
 use crate::{
     DType::Float32,
     Result, Scalar,
@@ -44,11 +44,7 @@ fn by_rows(input: &Window, out: &Window, body: &dyn Fn(&Window, &Window) -> Resu
     if out.layout.numel() == 0 {
         return Ok(());
     }
-    if out.shape()[0] == 1 || Cut::needed(&[input, out])?.is_none() {
-        return body(input, out);
-    }
-    let cut = Cut { window: 0, dim: 0 };
-    (0..2).try_for_each(|half| by_rows(&cut.half(input, half), &cut.half(out, half), body))
+    in_batches(&[input, out], 1, &|rows| body(rows[0], rows[1]))
 }
 
 fn run<'a>(launch: &mut Launch<'a>, input: &'a Window, out: &'a Window, combine: Name) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Running folds in linear work: total each short run, scan the totals, then scan each run from what came before it.
 
-use super::{Lines, fold_function, scratch};
+use super::{Lines, fold_function, pieces::in_batches, scratch};
 use crate::{Result, Scalar, gpu::launch::Launch, kernel::Fold, tensor::Window};
 
 const RUN_LENGTH: usize = 32;
@@ -9,6 +9,10 @@ pub fn scan(fold: Fold, input: &Window, dim: usize, out: &Window) -> Result<()> 
     if out.layout.numel() == 0 {
         return Ok(());
     }
+    in_batches(&[input, out], dim, &|batch| scan_lines(fold, batch[0], dim, batch[1]))
+}
+
+fn scan_lines(fold: Fold, input: &Window, dim: usize, out: &Window) -> Result<()> {
     let Lines { length, stride, others } = Lines::new(input, dim);
     let (lines, inner) = (others.iter().product::<usize>(), others.iter().skip(dim).product());
     let runs = length.div_ceil(RUN_LENGTH);

@@ -1,6 +1,6 @@
 //! A stable merge sort of indices, with a thread for each element in each pass.
 
-use super::{Lines, scratch};
+use super::{Lines, pieces::in_batches, scratch};
 use crate::{
     DType, Result,
     gpu::{launch::Launch, shader::Access},
@@ -8,7 +8,12 @@ use crate::{
 };
 
 pub fn argsort(input: &Window, descending: bool, indices: &Window) -> Result<()> {
-    let Lines { length, stride, others } = Lines::new(input, input.layout.rank().saturating_sub(1));
+    let last = input.layout.rank().saturating_sub(1);
+    in_batches(&[input, indices], last, &|batch| sort_lines(batch[0], last, descending, batch[1]))
+}
+
+fn sort_lines(input: &Window, last: usize, descending: bool, indices: &Window) -> Result<()> {
+    let Lines { length, stride, others } = Lines::new(input, last);
     let count = indices.layout.numel();
     let mut order: Option<Window> = None;
     let mut run_length = 1usize;

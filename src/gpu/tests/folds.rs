@@ -177,9 +177,11 @@ fn softmax_and_normalization() {
 }
 
 #[test]
-fn rows_work_in_pieces_and_a_scan_names_the_limit() {
+fn lines_work_in_batches_and_one_too_long_names_the_limit() {
     let _device = cramped_device();
     row_cases([75, 41], Float32);
+    scan_case(Fold::Sum, packed(&[3, 9, 70, 5]), 2, Int64);
+    sort_case(packed(&[3, 9, 170]), true, Float16);
     let mut rig = Rig::on(Device::Gpu);
     let (input, out) = (rig.input(&[2000], Float32), rig.output(&[2000], Float32));
     let error = rig.kernels.scan(Fold::Sum, &input, 0, &out).unwrap_err();

@@ -65,6 +65,18 @@ fn scatters_fold_repeated_indices() {
 }
 
 #[test]
+fn scatters_of_halves_round_once() {
+    for device in [device, cramped_device] {
+        let _device = device();
+        for dtype in [Float16, BFloat16] {
+            scatter_case(Fold::Sum, packed(&[2]), 0, packed(&[30_000]), dtype);
+            scatter_case(Fold::Sum, scattered(&[3, 700]), 0, rows(2000, 2), dtype);
+            scatter_case(Fold::Sum, packed(&[301, 24]), 0, rows(150, 24), dtype);
+        }
+    }
+}
+
+#[test]
 fn one_of_the_values_for_a_repeated_index_stays_whole() {
     let _device = device();
     let mut rig = Rig::on(Device::Gpu);

@@ -1,6 +1,6 @@
 //! Convolutions and pools.
 
-use super::{device, rig::*};
+use super::{cramped_device, device, rig::*};
 use crate::{
     DType::{self, *},
     kernel::{Convolution, Pooling, Slide},
@@ -94,4 +94,15 @@ fn adaptive_pools() {
     pool_case(Pooling::Adaptive, &[2, 1, 70, 90], &[2, 1, 1, 1], Float32);
     // An index times a size passes 2^32.
     pool_case(Pooling::Adaptive, &[1, 1, 1, 90_001], &[1, 1, 1, 50_000], Float32);
+}
+
+#[test]
+fn convolutions_and_pools_work_in_batches() {
+    let _device = cramped_device();
+    let axes = [FLAT, [9, 3, 1, 1, 1], [10, 3, 2, 1, 1]];
+    for dtype in [Float32, Float16] {
+        convolution_case([13, 4, 6, 1], axes, dtype);
+        let (slides, input, output) = geometry(axes, [&[45], &[45]]);
+        pool_case(Pooling::Sliding(slides), &input, &output, dtype);
+    }
 }
