@@ -1,4 +1,7 @@
-// Exponentials, logarithms, powers and the hyperbolic functions. All but `pow` are within 8 ULP.
+// Exponentials, logarithms, powers and the hyperbolic functions.
+//
+// Here and in the other files, `gpu/tests/numerics.rs` reads each function's bound from its comment and holds it to that.
+// The bounds leave room for a driver that divides to 2.5 ULP.
 
 const LN_2 = 0.6931471805599453;
 const LOG2_E = 1.4426950408889634;
@@ -22,6 +25,7 @@ fn scaled_exp(r: f32, n: f32) -> f32 {
 // What an exponential gives far from 0.
 fn exp_limit(x: f32) -> f32 { return select(select(f32_infinity(), 0.0, f32_sign_bit(x)), x, f32_is_nan(x)); }
 
+// Within 8 ULP.
 fn f32_exp(x: f32) -> f32 {
     if exceeds(x, 105.0) { return exp_limit(x); }
     let n = round(x * LOG2_E);
@@ -29,11 +33,13 @@ fn f32_exp(x: f32) -> f32 {
     return scaled_exp(settled(x - n * 0.693145751953125) - n * 1.4286068203094173e-6, n);
 }
 
+// Within 8 ULP.
 fn f32_exp2(x: f32) -> f32 {
     if exceeds(x, 151.0) { return exp_limit(x); }
     return scaled_exp((x - round(x)) * LN_2, round(x));
 }
 
+// Within 8 ULP.
 fn f32_expm1(x: f32) -> f32 {
     if exceeds(x, 0.36) { return f32_exp(x) - 1.0; }
     return select(x, expm1_series(x), exceeds(x, NEGLIGIBLE));
@@ -60,16 +66,20 @@ fn log_or_limit(x: f32, value: f32) -> f32 {
     return select(select(x, value, f32_is_finite(x)), f32_nan(), f32_sign_bit(x));
 }
 
+// Within 8 ULP.
 fn f32_log(x: f32) -> f32 { return log_or_limit(x, dot(log_parts(x), vec2(LN_2, 1.0))); }
+
+// Within 8 ULP.
 fn f32_log2(x: f32) -> f32 { return log_or_limit(x, dot(log_parts(x), vec2(1.0, LOG2_E))); }
 
-// Exact for the powers of 10 that a float holds.
+// Exact for the powers of 10 that a float holds. Within 8 ULP.
 fn f32_log10(x: f32) -> f32 {
     let value = dot(log_parts(x), vec2(0.3010299956639812, 0.4342944819032518));
     let digits = clamp(round(value), 0.0, 10.0);
     return log_or_limit(x, select(value, digits, x == whole_power(10.0, u32(digits))));
 }
 
+// Within 8 ULP.
 fn f32_log1p(x: f32) -> f32 {
     if exceeds(x, 0.29) { return f32_log(1.0 + x); }
     return select(x, log1p_series(x), exceeds(x, NEGLIGIBLE));
@@ -122,35 +132,41 @@ fn half_exp(x: f32) -> f32 {
     return f32_scale(root, -1) * root;
 }
 
+// Within 8 ULP.
 fn f32_sinh(x: f32) -> f32 {
     if exceeds(x, 20.0) { return f32_copysign(half_exp(x), x); }
     let growth = f32_expm1(abs(x));
     return select(x, f32_copysign(0.5 * (growth + growth / (growth + 1.0)), x), exceeds(x, NEGLIGIBLE));
 }
 
+// Within 8 ULP.
 fn f32_cosh(x: f32) -> f32 {
     if exceeds(x, 20.0) { return half_exp(x); }
     let growth = f32_exp(abs(x));
     return 0.5 * (growth + 1.0 / growth);
 }
 
+// Within 8 ULP.
 fn f32_tanh(x: f32) -> f32 {
     if exceeds(x, 9.1) { return select(f32_copysign(1.0, x), x, f32_is_nan(x)); }
     let growth = f32_expm1(2.0 * abs(x));
     return select(x, f32_copysign(min(growth / (growth + 2.0), 1.0), x), exceeds(x, NEGLIGIBLE));
 }
 
+// Within 8 ULP.
 fn f32_sigmoid(x: f32) -> f32 {
     let decay = f32_exp(f32_copysign(x, -1.0));
     return select(select(1.0, decay, f32_sign_bit(x)) / (1.0 + decay), x, f32_is_nan(x));
 }
 
+// Within 8 ULP.
 fn f32_asinh(x: f32) -> f32 {
     if exceeds(x, 1e4) { return f32_copysign(f32_log(f32_abs(x)) + LN_2, x); }
     let size = f32_log1p(abs(x) + x * x / (1.0 + sqrt(1.0 + x * x)));
     return select(x, f32_copysign(size, x), exceeds(x, NEGLIGIBLE));
 }
 
+// Within 8 ULP.
 fn f32_acosh(x: f32) -> f32 {
     if !f32_ge(x, 1.0) { return f32_nan(); }
     if exceeds(x, 1e4) { return f32_log(x) + LN_2; }
@@ -158,6 +174,7 @@ fn f32_acosh(x: f32) -> f32 {
     return f32_log1p(excess + f32_sqrt(excess * (x + 1.0)));
 }
 
+// Within 8 ULP.
 fn f32_atanh(x: f32) -> f32 {
     if exceeds(x, 1.0) { return f32_nan(); }
     let size = 0.5 * f32_log1p(f32_quotient(2.0 * abs(x), 1.0 - abs(x)));

@@ -1,4 +1,5 @@
-// The error function's family, within 16 ULP, and the gamma function's, within 1e-5 (1 + |result|).
+// The error function's family, and the gamma function's. Terms of the latter cancel near their roots, so there a result
+// below 1 is only as good as one of 1.
 
 const TWO_OVER_ROOT_PI = 1.1283791670955126;
 
@@ -22,15 +23,17 @@ fn erfc_tail(x: f32) -> f32 {
     return t * fit * f32_exp((head - size) * (head + size)) * f32_exp(-head * head);
 }
 
+// Within 16 ULP.
 fn f32_erf(x: f32) -> f32 { return f32_copysign(select(erf_series(x), 1.0 - erfc_tail(x), exceeds(x, 0.75)), x); }
 
+// Within 16 ULP.
 fn f32_erfc(x: f32) -> f32 {
     if !exceeds(x, 0.5) { return 1.0 - erf_series(x); }
     let tail = erfc_tail(x);
     return select(tail, 2.0 - tail, f32_sign_bit(x));
 }
 
-// Newton's method, from the start of the Taylor series or from Winitzki's closed form.
+// Newton's method, from the start of the Taylor series or from Winitzki's closed form. Within 16 ULP.
 fn f32_erfinv(x: f32) -> f32 {
     if exceeds(x, 1.0) { return f32_nan(); }
     let size = abs(x);
@@ -76,6 +79,7 @@ fn climb_from(x: f32) -> Climb {
     return climb;
 }
 
+// Within 64 ULP, or as many of 1.
 fn f32_lgamma(x: f32) -> f32 {
     if !f32_is_finite(x) { return f32_abs(x); }
     if is_gamma_pole(x) { return f32_infinity(); }
@@ -88,6 +92,7 @@ fn f32_lgamma(x: f32) -> f32 {
     return select(value, f32_log(PI / abs(half_turns(x).x)) - value, x < 0.0);
 }
 
+// Within 64 ULP, or as many of 1.
 fn f32_digamma(x: f32) -> f32 {
     if !exceeds(x, NEGLIGIBLE) { return f32_quotient(-1.0, x); }
     if is_gamma_pole(x) { return f32_nan(); }
@@ -100,6 +105,7 @@ fn f32_digamma(x: f32) -> f32 {
     return select(value, value - PI * turn.y / turn.x, x < 0.0);
 }
 
+// Within 64 ULP, or as many of 1.
 fn f32_trigamma(x: f32) -> f32 {
     if !f32_is_finite(x) { return select(f32_nan(), 0.0, f32_gt(x, 0.0)); }
     if !exceeds(x, NEGLIGIBLE) { return whole_power(f32_quotient(1.0, x), 2u); }
@@ -111,6 +117,7 @@ fn f32_trigamma(x: f32) -> f32 {
     return select(value, ratio * ratio - value, x < 0.0);
 }
 
+// Within 64 ULP, or as many of 1.
 fn f32_tetragamma(x: f32) -> f32 {
     if is_gamma_pole(x) { return f32_signed_infinity(true); }
     if !f32_is_finite(x) { return select(0.0, x, f32_is_nan(x)); }

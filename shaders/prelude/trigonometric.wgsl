@@ -1,4 +1,4 @@
-// The circular functions and their inverses, within 8 ULP for every argument.
+// The circular functions and their inverses, for every argument, however large.
 
 const PI = 3.141592653589793;
 
@@ -42,14 +42,19 @@ fn odd_circular(x: f32, value: f32) -> f32 {
     return select(x, select(value, -value, f32_sign_bit(x)), exceeds(x, NEGLIGIBLE));
 }
 
+// Within 8 ULP.
 fn f32_sin(x: f32) -> f32 { return odd_circular(x, shifted_sine(reduced_angle(x), 0u)); }
+
+// Within 8 ULP.
 fn f32_cos(x: f32) -> f32 { return select(f32_nan(), shifted_sine(reduced_angle(x), 1u), f32_is_finite(x)); }
 
+// Within 8 ULP.
 fn f32_tan(x: f32) -> f32 {
     let angle = reduced_angle(x);
     return odd_circular(x, shifted_sine(angle, 0u) / shifted_sine(angle, 1u));
 }
 
+// Within 8 ULP.
 fn f32_atan(x: f32) -> f32 {
     if f32_is_nan(x) || !exceeds(x, NEGLIGIBLE) { return x; }
     // Turning back by 0, 45 or 90 degrees leaves a tangent under tan(π/8), where the Taylor series is quick.
@@ -68,6 +73,7 @@ fn f32_atan(x: f32) -> f32 {
     return f32_copysign(turned + series, x);
 }
 
+// Within 8 ULP.
 fn f32_atan2(y: f32, x: f32) -> f32 {
     if either_is_nan(y, x) { return f32_nan(); }
     // C gives 0/0 the slope 0, and ∞/∞ the slope 1.
@@ -77,5 +83,9 @@ fn f32_atan2(y: f32, x: f32) -> f32 {
 }
 
 fn other_leg(x: f32) -> f32 { return select(f32_sqrt((1.0 - x) * (1.0 + x)), f32_nan(), exceeds(x, 1.0)); }
+
+// Within 8 ULP.
 fn f32_asin(x: f32) -> f32 { return f32_atan2(x, other_leg(x)); }
+
+// Within 8 ULP.
 fn f32_acos(x: f32) -> f32 { return f32_atan2(other_leg(x), x); }

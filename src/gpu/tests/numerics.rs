@@ -44,42 +44,58 @@ fn ordinary_floats() -> Vec<f32> {
         Some(range) => rig.real() * range,
         None => (rig.real() * 125.0).exp2().copysign(rig.real()),
     };
-    (0..20_000).map(|i| draw(i) as f32).collect()
+    (0..50_000).map(|i| draw(i) as f32).collect()
 }
 
 /// How far a result may be from the true one.
 #[derive(Clone, Copy)]
 enum Bound {
     Rounded,
-    Ulps(f64),
-    /// Of `1 + |result|`.
-    Fraction(f64),
+    /// A result smaller than `floor` has the ULP of `floor`.
+    Ulps {
+        most: f64,
+        floor: f64,
+    },
 }
+
+impl Bound {
+    /// What the comment above the function says.
+    fn stated(name: &str) -> Self {
+        let (before, _) = MATHS.iter().find_map(|file| file.split_once(&format!("\nfn f32_{name}("))).expect(name);
+        let comment = before.rsplit("\n\n").next().unwrap();
+        let (_, claim) = comment.rsplit_once("Within ").unwrap_or_else(|| panic!("{name} states no bound"));
+        let (most, rest) = claim.split_once(" ULP").expect(name);
+        Self::Ulps { most: most.parse().expect(name), floor: rest.starts_with(", or as many of 1").into() }
+    }
+
+    fn admits(self, actual: f32, truth: f64) -> bool {
+        if actual.to_bits() == (truth as f32).to_bits() || (actual.is_nan() && truth.is_nan()) {
+            return true;
+        }
+        let Self::Ulps { most, floor } = self else { return false };
+        let ulp = truth.abs().max(floor).log2().floor().exp2() * f64::from(f32::EPSILON);
+        // A driver may flush subnormal results to zero.
+        let is_close = (f64::from(actual) - truth).abs() <= (most * ulp).max(f32::MIN_POSITIVE.into());
+        let zeros_differ = truth == 0.0 && actual == 0.0 && floor == 0.0;
+        is_close && truth.is_finite() && !zeros_differ
+    }
+}
+
+const MATHS: [&str; 4] = [
+    include_str!("../../../shaders/prelude/exponential.wgsl"),
+    include_str!("../../../shaders/prelude/special.wgsl"),
+    include_str!("../../../shaders/prelude/trigonometric.wgsl"),
+    include_str!("../../../shaders/prelude/float.wgsl"),
+];
 
 fn hold(functions: &[(&str, &'static Formula)], bound: Bound, columns: &[Vec<f32>]) {
     let wide: Vec<Vec<f64>> = columns.iter().map(|column| column.iter().map(|&x| x.into()).collect()).collect();
     for &(name, formula) in functions {
         let truth: Vec<f64> = read(&apply(&Rig::on(Device::Cpu), formula, Float64, &wide).unwrap()).unwrap();
         let actual: Vec<f32> = read(&apply(&Rig::on(Device::Gpu), formula, Float32, columns).unwrap()).unwrap();
-        let wrong = truth.into_iter().zip(actual).enumerate().filter(|&(_, (truth, actual))| {
-            let error = (f64::from(actual) - truth).abs();
-            // A driver may flush subnormal results to zero.
-            let close = match bound {
-                Bound::Rounded => false,
-                Bound::Ulps(ulps) => {
-                    error <= (ulps * truth.abs() * f64::from(f32::EPSILON)).max(f32::MIN_POSITIVE.into())
-                }
-                Bound::Fraction(fraction) => error <= fraction * (1.0 + truth.abs()),
-            };
-            let same = actual.to_bits() == (truth as f32).to_bits() || (actual.is_nan() && truth.is_nan());
-            let zeros_differ = truth == 0.0 && actual == 0.0 && matches!(bound, Bound::Ulps(_));
-            !(same || (close && truth.is_finite() && !zeros_differ))
-        });
-        let wrong = wrong.map(|(at, (truth, actual))| {
-            format!(
-                "{name}{:?} = {actual:e}, not {truth:e}",
-                columns.iter().map(|column| column[at]).collect::<Vec<_>>()
-            )
+        let wrong = (0..truth.len()).filter(|&at| !bound.admits(actual[at], truth[at])).map(|at| {
+            let arguments: Vec<_> = columns.iter().map(|column| column[at]).collect();
+            format!("{name}{arguments:?} = {:e}, not {:e}", actual[at], truth[at])
         });
         assert_eq!(wrong.take(8).collect::<Vec<_>>(), [""; 0]);
     }
@@ -100,19 +116,31 @@ fn exact_functions_are_exact() {
     hold(&calls!(float(a, b): copysign quotient fmod), Bound::Rounded, &pairs);
     hold(&calls!(float_test(a, b): lt le gt ge eq ne), Bound::Rounded, &pairs);
     // Either zero may win a tie.
-    hold(&calls!(float(a, b): min max), Bound::Fraction(0.0), &pairs);
+    hold(&calls!(float(a, b): min max), Bound::Ulps { most: 0.0, floor: 1.0 }, &pairs);
 }
 
 #[test]
-fn exponentials_keep_their_bounds() {
+fn every_maths_function_keeps_its_stated_bound() {
     let _device = device();
-    hold(
-        &calls!(float(x): exp exp2 expm1 log log2 log10 log1p sinh cosh tanh sigmoid asinh acosh atanh),
-        Bound::Ulps(8.0),
-        &singles(),
+    let unary = calls!(float(x):
+        exp exp2 expm1 log log2 log10 log1p sinh cosh tanh sigmoid asinh acosh atanh
+        sin cos tan asin acos atan erf erfc erfinv lgamma digamma trigamma tetragamma
     );
-    hold(&calls!(float(a, b): pow), Bound::Ulps(256.0), &pairs(&special_floats(), &ordinary_floats()));
-    hold(&calls!(float(a, b): hypot), Bound::Ulps(2.0), &pairs(&special_floats(), &ordinary_floats()));
+    let binary = calls!(float(a, b): pow hypot atan2);
+    // The rest of `float.wgsl` is exact.
+    for declaration in MATHS[..3].iter().flat_map(|file| file.split("\nfn f32_").skip(1)) {
+        let (name, _) = declaration.split_once('(').unwrap();
+        assert!(unary.iter().chain(&binary).any(|&(tested, _)| tested == name), "{name} has no test");
+    }
+    for function @ (name, _) in unary {
+        let [mut values] = singles();
+        // At its poles PyTorch's trigamma is whatever sin(πx) rounds to.
+        values.retain(|&x| name != "trigamma" || x >= 0.0 || x != x.trunc());
+        hold(&[function], Bound::stated(name), &[values]);
+    }
+    for function @ (name, _) in binary {
+        hold(&[function], Bound::stated(name), &pairs(&special_floats(), &ordinary_floats()));
+    }
 }
 
 #[test]
@@ -123,29 +151,6 @@ fn whole_answers_are_whole() {
     hold(&calls!(float(x): log10), Bound::Rounded, &[(0..=10).map(|power| 10f32.powi(power)).collect()]);
     hold(&calls!(float(x): log2), Bound::Rounded, &[(-126..=127).map(|power| 2f32.powi(power)).collect()]);
     hold(&calls!(float(x): exp2), Bound::Rounded, &[(-149..=128).map(|power| power as f32).collect()]);
-}
-
-#[test]
-fn circular_functions_keep_their_bounds() {
-    let _device = device();
-    hold(&calls!(float(x): sin cos tan asin acos atan), Bound::Ulps(8.0), &singles());
-    hold(&calls!(float(a, b): atan2), Bound::Ulps(8.0), &pairs(&special_floats(), &ordinary_floats()));
-}
-
-#[test]
-fn error_functions_keep_their_bounds() {
-    let _device = device();
-    hold(&calls!(float(x): erf erfc erfinv), Bound::Ulps(16.0), &singles());
-}
-
-#[test]
-fn gamma_functions_keep_their_bounds() {
-    let _device = device();
-    hold(&calls!(float(x): lgamma digamma tetragamma), Bound::Fraction(1e-5), &singles());
-    // At its poles PyTorch's trigamma is whatever sin(πx) rounds to.
-    let [mut values] = singles();
-    values.retain(|&x| x >= 0.0 || x != x.trunc());
-    hold(&calls!(float(x): trigamma), Bound::Fraction(1e-5), &[values]);
 }
 
 #[test]
