@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// A shape of rank 1 to 4, with sizes of 1, small sizes and at most one large size.
-fn shape(dice: &mut Rig) -> Vec<usize> {
+pub fn shape(dice: &mut Rig) -> Vec<usize> {
     let mut shape: Vec<_> = (0..=dice.below(4)).map(|_| 1 + dice.below(5)).collect();
     let large = dice.below(shape.len());
     shape[large] = 1 + dice.below(150);
@@ -22,7 +22,7 @@ fn shape(dice: &mut Rig) -> Vec<usize> {
 }
 
 /// The dimensions in any order, with gaps between them. No two elements share a place.
-fn writable(dice: &mut Rig, shape: &[usize]) -> Layout {
+pub fn writable(dice: &mut Rig, shape: &[usize]) -> Layout {
     let mut order: Vec<_> = (0..shape.len()).collect();
     order.sort_by_cached_key(|_| dice.bits());
     let mut layout = Layout { offset: dice.below(300), ..packed(shape) };
@@ -35,7 +35,7 @@ fn writable(dice: &mut Rig, shape: &[usize]) -> Layout {
 }
 
 /// Like [`writable`], but some dimensions are broadcast.
-fn readable(dice: &mut Rig, shape: &[usize]) -> Layout {
+pub fn readable(dice: &mut Rig, shape: &[usize]) -> Layout {
     let stored: Vec<_> = shape.iter().map(|&size| if dice.below(6) == 0 { 1 } else { size }).collect();
     writable(dice, &stored).broadcast_to(shape).unwrap()
 }

@@ -3,10 +3,12 @@
 //! naga validates every shader on its way to the driver. With `CRESSET_SHADER_DIR` set, each is also saved there, so that
 //! another compiler can be tried on them.
 
+mod draw;
 mod folds;
 mod indexing;
 mod layouts;
 mod numerics;
+mod ops;
 mod pointwise;
 mod products;
 mod rig;

@@ -21,7 +21,11 @@ pub struct Rig {
 
 impl Rig {
     pub fn on(device: Device) -> Self {
-        Self { kernels: backend(device).unwrap(), device, state: 0x5eed }
+        Self::seeded(device, 0x5eed)
+    }
+
+    pub fn seeded(device: Device, seed: u64) -> Self {
+        Self { kernels: backend(device).unwrap(), device, state: seed }
     }
 
     /// SplitMix64.
@@ -118,11 +122,15 @@ pub fn read<T: bytemuck::Pod>(window: &Window) -> Result<Vec<T>> {
     Ok(bytemuck::pod_collect_to_vec(&pollster::block_on(window.backend()?.read(window))?))
 }
 
-/// The whole storage of `window`, on the CPU.
+/// The whole storage of `window`, as a vector.
+pub fn whole(window: &Window) -> Window {
+    window.with_layout(Layout::contiguous(&[window.storage.bytes / window.dtype.itemsize()]).unwrap())
+}
+
+/// That on the CPU.
 fn storage_of(window: &Window) -> Window {
-    let shape = [window.storage.bytes / window.dtype.itemsize()];
-    let bytes = read(&window.with_layout(Layout::contiguous(&shape).unwrap())).unwrap();
-    Window::from_bytes(&bytes, &shape, window.dtype, Device::Cpu).unwrap()
+    let whole = whole(window);
+    Window::from_bytes(&read(&whole).unwrap(), whole.shape(), window.dtype, Device::Cpu).unwrap()
 }
 
 /// Holds the storage of the window that `case` returns to the CPU's. Floats may differ by `tolerance × (1 + |x|)`, and
@@ -133,12 +141,17 @@ pub fn compare(label: impl Debug, tolerance: f64, case: impl Fn(&mut Rig) -> Res
         Ok(window) => storage_of(&window),
         Err(error) => panic!("{label:?} on the {device}: {error}"),
     });
+    if let Some(difference) = difference(&expected, &actual, tolerance) {
+        panic!("{label:?} {difference}");
+    }
+}
+
+/// The first place where two CPU windows differ by more than [`compare`] allows.
+pub fn difference(expected: &Window, actual: &Window, tolerance: f64) -> Option<String> {
     if !expected.dtype.is_floating_point() {
         let [expected, actual] = [expected, actual].map(|window| read::<i64>(&window.copied(Int64).unwrap()).unwrap());
-        for (at, (expected, actual)) in expected.iter().zip(actual).enumerate() {
-            assert_eq!(actual, *expected, "{label:?} at {at}");
-        }
-        return;
+        let at = (0..expected.len()).find(|&at| actual[at] != expected[at])?;
+        return Some(format!("at {at}: {}, not {}", actual[at], expected[at]));
     }
     let tolerance = match expected.dtype {
         Float16 if tolerance > 0.0 => tolerance + 2f64.powi(-10),
@@ -146,9 +159,9 @@ pub fn compare(label: impl Debug, tolerance: f64, case: impl Fn(&mut Rig) -> Res
         _ => tolerance,
     };
     let [expected, actual] = [expected, actual].map(|window| read::<f64>(&window.copied(Float64).unwrap()).unwrap());
-    for (at, (&expected, actual)) in expected.iter().zip(actual).enumerate() {
+    expected.into_iter().zip(actual).enumerate().find_map(|(at, (expected, actual))| {
         let close = expected.is_finite() && (actual - expected).abs() <= tolerance * (1.0 + expected.abs());
         let same = actual == expected || (actual.is_nan() && expected.is_nan());
-        assert!(close || same, "{label:?} at {at}: {actual:e}, not {expected:e}");
-    }
+        (!close && !same).then(|| format!("at {at}: {actual:e}, not {expected:e}"))
+    })
 }
