@@ -5,6 +5,7 @@ use crate::{
     DType::Float32,
     Result, Scalar,
     gpu::{
+        binding::fits,
         launch::{Launch, Team},
         shader::Name,
     },
@@ -17,7 +18,7 @@ const LONGEST_ROW: usize = 1 << 18;
 
 pub fn softmax(input: &Window, log: bool, out: &Window) -> Result<()> {
     by_rows(input, out, &|input, out| {
-        if input.shape()[1] > LONGEST_ROW {
+        if is_long(input, out)? {
             return long_softmax(input, log, out);
         }
         run(Launch::new("kernel_softmax", Float32).flag("LOGARITHM", log), input, out, "merge_exponentials")
@@ -26,7 +27,7 @@ pub fn softmax(input: &Window, log: bool, out: &Window) -> Result<()> {
 
 pub fn normalize(normalization: &Normalization, input: &Window, out: &Window) -> Result<()> {
     by_rows(input, out, &|input, out| {
-        if input.shape()[1] > LONGEST_ROW {
+        if is_long(input, out)? {
             return long_normalize(normalization, input, out);
         }
         let mut launch = Launch::new("kernel_normalize", Float32);
@@ -37,6 +38,11 @@ pub fn normalize(normalization: &Normalization, input: &Window, out: &Window) ->
             .flag("CENTERED", normalization.centered);
         run(&mut launch, input, out, "add_pairs")
     })
+}
+
+/// Whether the rows are too much for one workgroup each, or for one binding.
+fn is_long(input: &Window, out: &Window) -> Result<bool> {
+    Ok(input.shape()[1] > LONGEST_ROW || !fits(&[input, out])?)
 }
 
 /// Calls `body` with as many whole rows at a time as can be bound.

@@ -180,6 +180,7 @@ fn softmax_and_normalization() {
 fn lines_work_in_batches_and_one_too_long_names_the_limit() {
     let _device = cramped_device();
     row_cases([75, 41], Float32);
+    row_cases([2, 2500], Float32);
     scan_case(Fold::Sum, packed(&[3, 9, 70, 5]), 2, Int64);
     sort_case(packed(&[3, 9, 170]), true, Float16);
     let mut rig = Rig::on(Device::Gpu);
