@@ -36,7 +36,8 @@ ops! {
     compute {
         let covariance = if input.is_floating_point() { widened(input)?.cov()? } else { input.cov()? };
         let correlation = match covariance.dim() {
-            0 => (&covariance / &covariance)?,
+            // 1, or NaN if the one variable does not vary.
+            0 => covariance.div(&covariance)?,
             _ => {
                 let spreads = covariance.diagonal()?.sqrt()?;
                 (covariance / spreads.unsqueeze(1) / spreads)?.clamp(-1, 1)?
