@@ -28,12 +28,14 @@ function take(t) {
   return data;
 }
 
-// There are no views, so a transposed operand is copied in each call: matMul's flags would leave its fast kernel.
+// There are no views, and matMul's flags leave its fast kernel. So a transposed first operand is copied in each call,
+// and a second, which stands for a weight, once.
 const op = (f) => (inputs) => {
-  const args = inputs.map(tensor);
-  if (!inputs.some((input) => input.transposed)) return { run: () => take(f(...args)) };
-  const operand = (arg, at) => (inputs[at].transposed ? tf.transpose(arg) : arg);
-  return { run: () => take(tf.tidy(() => f(...args.map(operand)))) };
+  const [x, ...rest] = inputs.map((input, at) =>
+    input.transposed && at > 0 ? tf.transpose(tensor(input)) : tensor(input),
+  );
+  const call = inputs[0].transposed ? () => tf.tidy(() => f(tf.transpose(x), ...rest)) : () => f(x, ...rest);
+  return { run: () => take(call()) };
 };
 
 const stock = { matMul: tf.matMul, conv: (x, w) => tf.conv2d(x, w, 1, "same") };
