@@ -14,7 +14,7 @@
 //! ```
 
 use crate::{
-    DType, Result, Tensor,
+    DType, Device, Result, Tensor,
     io::Data,
     kernel::{Fold, on_behalf_of},
     mode::Modes,
@@ -99,7 +99,14 @@ impl GradScaler {
 
     /// `loss` times the scale.
     pub fn scale(&self, loss: &Tensor) -> Result<Tensor> {
-        if self.is_enabled() { on_behalf_of("scale", || loss.mul(&self.scale)) } else { Ok(loss.clone()) }
+        if !self.is_enabled() {
+            return Ok(loss.clone());
+        }
+        on_behalf_of("scale", || {
+            let is_reachable = loss.device() != Device::Cpu || self.scale.device() == Device::Cpu;
+            ensure!(is_reachable, Device, "the loss is on the CPU but the scale is on the GPU; make a new scaler");
+            loss.mul(&self.scale)
+        })
     }
 
     /// Divides the gradients by the scale. [`step`](Self::step) does so too, but clipping must come in between.

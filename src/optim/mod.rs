@@ -20,6 +20,8 @@ pub mod lr_scheduler;
 mod optimizer;
 pub(crate) mod rules;
 pub(crate) mod state;
+#[cfg(all(test, not(target_family = "wasm")))]
+mod tests;
 pub(crate) mod update;
 
 pub use algorithms::{Adagrad, Adam, AdamW, RmsProp, Sgd};

@@ -138,21 +138,21 @@ pub(super) fn check_shape(key: &str, state: &Tensor, param: &Tensor) -> Result<(
 }
 
 /// Evaluates `map` into `target`, as an in-place op under `no_grad` would.
-pub(crate) fn store(target: &Tensor, mut map: Map) -> Result<()> {
+pub(super) fn store(target: &Tensor, mut map: Map) -> Result<()> {
     map.evaluate_into(&target.window())?;
     target.bump_version();
     Ok(())
 }
 
 /// Converts state in place, so that JavaScript's handles to it stay good.
-pub(crate) fn follow(state: &Tensor, dtype: DType, device: Device) -> Result<()> {
+fn follow(state: &Tensor, dtype: DType, device: Device) -> Result<()> {
     if (state.dtype(), state.device()) == (dtype, device) {
         return Ok(());
     }
     ensure!(
         state.device() == Device::Cpu || device != Device::Cpu,
         Device,
-        "the parameters are on the CPU but the state is still on the GPU; await its cpu() too"
+        "the parameters are on the CPU but the state is still on the GPU; await the optimiser's cpu() too"
     );
     state.set_data(&state.to_copy(dtype, device)?)
 }
