@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// The most of a file's elements that is in transit at once.
-pub(crate) const CHUNK_BYTES: u64 = 4 << 20;
+pub(crate) const CHUNK_BYTES: u64 = 1 << 20;
 
 /// How a file spells the elements of a dtype.
 #[derive(Clone, Copy, PartialEq)]

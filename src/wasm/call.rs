@@ -39,7 +39,7 @@ pub fn call(entry: usize, start: usize, end: usize) -> i32 {
             LIST
         }
         Err(error) => {
-            LAST_ERROR.set(Some(error.in_op(entry.name)));
+            LAST_ERROR.set(Some(blame(entry, error)));
             FAILED
         }
     }
@@ -59,10 +59,10 @@ pub fn take_error() -> JsValue {
 #[wasm_bindgen(js_name = callAsync, unchecked_return_type = "Promise<unknown>")]
 pub fn call_async(entry: usize, start: usize, end: usize) -> Result<Promise> {
     let (entry, mut args) = (&ENTRIES[entry], Args::new());
-    let op = bind(entry, start, end, &mut args).map_err(|error| error.in_op(entry.name))?;
-    let result = waiting::run(op, args).map_err(|error| error.in_op(entry.name))?;
+    let op = bind(entry, start, end, &mut args).map_err(|error| blame(entry, error))?;
+    let result = waiting::run(op, args).map_err(|error| blame(entry, error))?;
     Ok(future_to_promise(async move {
-        Ok(match result.await.map_err(|error| error.in_op(entry.name))? {
+        Ok(match result.await.map_err(|error| blame(entry, error))? {
             Value::Tensor(tensor) => slots::insert_tensor(tensor).into(),
             list => Uint32Array::from(&*slots::insert_all(&list)).into(),
         })
@@ -73,16 +73,17 @@ fn bind(entry: &Entry, start: usize, end: usize, args: &mut Args) -> Result<&'st
     let mut given = Arguments::default();
     given.read(start, end)?;
     table::bind(&entry.overloads, &mut given.positional, &mut given.keywords, args)
-        .map_err(|error| respell(entry, error))
 }
 
-/// Gives the parameters in a message the names that they have in JavaScript.
+/// Names the entry, and gives the parameters and ops in the message the names that they have in JavaScript.
 #[cold]
-fn respell(entry: &Entry, error: Error) -> Error {
-    let message = error.to_string();
-    let words = message.split(' ').skip(1).map(|word| match entry.params().any(|param| param.name == word) {
-        true => camel_case(word),
-        false => word.into(),
-    });
-    Error::new(error.kind(), words.collect::<Vec<_>>().join(" "))
+fn blame(entry: &Entry, error: Error) -> Error {
+    let mut message = String::new();
+    for piece in error.message().split_inclusive([' ', ',', ';']) {
+        let word = piece.trim_end_matches([' ', ',', ';']);
+        // What the caller passed comes in quotes.
+        message += &if word.contains('"') { word.into() } else { camel_case(word) };
+        message += &piece[word.len()..];
+    }
+    Error::new(error.kind(), message).in_op(entry.name)
 }

@@ -21,6 +21,9 @@ extern "C" {
     fn log_error(message: &str);
 }
 
+/// As in `check_fault` in `src/gpu/readback.rs`.
+const RAN: &str = "when it ran ";
+
 thread_local! {
     /// What a callback threw, while the `Error` that stands for it unwinds the Rust side.
     static THROWN: Cell<Option<JsValue>> = const { Cell::new(None) };
@@ -33,6 +36,11 @@ impl From<Error> for JsValue {
             let message = match message.split_once(": ") {
                 Some((op, rest)) if !op.contains(' ') => format!("{}: {rest}", camel_case(op)),
                 _ => message,
+            };
+            // A fault that the GPU reports at a read ends with the op that made it.
+            let message = match message.split_once(RAN) {
+                Some((fault, op)) => format!("{fault}{RAN}{}", camel_case(op)),
+                None => message,
             };
             CressetError::new(error.kind().code(), &message).into()
         })

@@ -183,10 +183,10 @@ def safetensors_samples() -> None:
     readers = {".safetensors": safetensors.torch.load_file, ".pt": torch.load}
     tensors = every_dtype() | {"uint32": torch.tensor([2**32 - 1], dtype=torch.uint32)}
     good("dtypes.safetensors", safetensors.torch.save(tensors, {"format": "pt"}), safetensors.torch.load_file)
-    good("shard #2.safetensors", safetensors.torch.save({"tail": torch.ones(2)}), safetensors.torch.load_file)
+    good("shard 50%.safetensors", safetensors.torch.save({"tail": torch.ones(2)}), safetensors.torch.load_file)
     files = {
         "int8": "dtypes.safetensors",
-        "tail": "shard #2.safetensors",
+        "tail": "shard 50%.safetensors",
         "t": "views.pt",
         "bool": "dtypes.safetensors",
     }

@@ -1,5 +1,9 @@
-// The files of cases, for the runners.
+// The files of cases, for the runners: all, or those whose name matches the pattern in `FILES`.
 
 import { readdirSync } from "node:fs";
 
-export const files = readdirSync(new URL("cases", import.meta.url)).filter((file) => file.endsWith(".js"));
+const wanted = new RegExp(process.env.FILES ?? "");
+
+export const files = readdirSync(new URL("cases", import.meta.url)).filter(
+  (file) => file.endsWith(".js") && wanted.test(file),
+);

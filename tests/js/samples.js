@@ -14,7 +14,7 @@ import { equal, ok } from "./harness.js";
  * A `file:` URL in Node, and an `http:` one in a page.
  * @param {string} path
  */
-export const urlOf = (path) => new URL(`../files/${path.replace("#", "%23")}`, import.meta.url);
+export const urlOf = (path) => new URL(`../files/${encodeURI(path)}`, import.meta.url);
 
 /** @param {string} path */
 export async function bytesOf(path) {

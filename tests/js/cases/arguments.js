@@ -119,6 +119,7 @@ test("names are PyTorch's in camelCase, and there is no out", async (on) => {
   );
   const [x, w] = [torch.ones([1, 1, 2, 2], on), torch.ones([1, 1, 3, 3], on)];
   await holds(torch.nn.functional.conv2d(x, w, null, 2, { padding: 1 }), [[[[4]]]]);
+  await fails("value", /^hardtanh: minVal 2 .* maxVal 1/, () => torch.nn.functional.hardtanh(x, 2, 1));
   // @ts-expect-error: not offered
   await fails("value", /^add: there is no keyword out/, () => torch.add(x, x, { out: x }));
 });

@@ -98,7 +98,7 @@ test(
   async (on) => {
     const x = torch.tensor([3, 4], on);
     x.indexSelect(0, torch.tensor([5n], on));
-    await fails("index", /indexSelect: .*5/, () => x.tolist());
+    await fails("index", /index 5 .*indexSelect$/, () => x.tolist());
     await holds(x, [3, 4]);
   },
   { only: "gpu" },

@@ -4,7 +4,6 @@ import * as torch from "cresset";
 import { equal, fails, holds, ok, test, thrownBy } from "../harness.js";
 import { bytesOf, loads, matches, refusals, urlOf } from "../samples.js";
 
-const CHUNK = 4 << 20;
 
 /**
  * A response that gives `bytes` in pieces, as they are asked for, and then closes unless `end` does otherwise.
@@ -24,9 +23,9 @@ function trickle(bytes, { piece = 37, length, end = (stream) => stream.close() }
 /** @param {torch.Device} device */
 const allocated = (device) => torch.memoryStats(device).allocatedBytes;
 
-/** A file of two tensors, of which the first takes three chunks. */
+/** A file of two tensors, of which the first takes many chunks. */
 async function largeFile() {
-  const values = Int32Array.from({ length: (3 * CHUNK) / 4 - 5 }, (_, at) => at);
+  const values = Int32Array.from({ length: 3_100_001 }, (_, at) => at);
   return { values, file: await torch.scope(() => torch.save({ a: torch.tensor(values), b: torch.tensor([1]) })) };
 }
 
@@ -140,7 +139,7 @@ test("a signal stops the loading, even of a stream that has stalled, with its ow
   const halfway = new AbortController();
   await isStopped(file, {
     signal: halfway.signal,
-    onProgress: ({ loaded }) => loaded > CHUNK && halfway.abort(reason),
+    onProgress: ({ loaded }) => loaded > 4e6 && halfway.abort(reason),
   });
 
   const stalled = new AbortController();

@@ -177,7 +177,7 @@ test(
     const x = torch.ones([2], on);
     await fails("device", /^add: .*(cpu.*gpu|gpu.*cpu)/i, () => x.add(torch.ones([2])));
     await fails("unsupported", /float64/, () => torch.tensor(Float64Array.of(1), on));
-    ok(/\[2\]/.test(String(x)) && /float32/.test(String(x)) && /gpu/.test(String(x)), String(x));
+    equal(String(x), "tensor(..., device='gpu', size=(2,), dtype=torch.float32)");
   },
   { only: "gpu" },
 );
