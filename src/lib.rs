@@ -21,6 +21,7 @@ pub mod optim;
 pub mod amp;
 pub mod autograd;
 pub mod data;
+pub mod export;
 #[cfg(all(test, not(target_family = "wasm")))]
 mod fixtures;
 #[cfg(feature = "gpu")]

@@ -19,6 +19,7 @@ export { tensor, type TensorData, type TensorOptions } from "./create.js";
 export * from "./dtypes.js";
 export { CressetError, type ErrorCode } from "./error.js";
 export * from "./formats.js";
+export * as export from "./export/index.js";
 export * as gpu from "./gpu.js";
 export { type Index, slice, type Slice } from "./indexing.js";
 export { init, type InitOptions } from "./init.js";

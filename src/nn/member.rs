@@ -82,7 +82,7 @@ into_arg!(Tensor: |x: &Parameter| Value::Tensor(x.0.clone()), |x: &Buffer| Value
 into_arg!(Operand: |x: &Parameter| Value::Tensor(x.0.clone()), |x: &Buffer| Value::Tensor(x.tensor.clone()));
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Role {
+pub(crate) enum Role {
     Parameter,
     Buffer,
     UnsavedBuffer,
@@ -110,7 +110,7 @@ impl Members {
         self.path.truncate(outer);
     }
 
-    fn add_tensor(&mut self, role: Role, tensor: &Tensor) {
+    pub(crate) fn add_tensor(&mut self, role: Role, tensor: &Tensor) {
         self.tensors.push((self.path.clone(), role, tensor.clone()));
     }
 }

@@ -43,6 +43,7 @@ pub use convolution::*;
 pub use dropout::Dropout;
 pub use layer_norm::*;
 pub use linear::*;
+pub(crate) use member::Role;
 pub use member::{Buffer, Members, Parameter, Training};
 pub use module::{Forward, IncompatibleKeys, Module};
 pub use recurrent::*;

@@ -1,6 +1,7 @@
 //! The op table, one folder or file for each family. `docs/adding-an-op.md` explains a row.
 
 mod activation;
+mod aten;
 mod attention;
 mod checks;
 mod copy;
@@ -40,8 +41,14 @@ rows_of! {
     view,
 }
 
-/// Every row.
-#[cfg(any(test, feature = "__js"))]
+/// The rows that only exported programs call.
+pub(crate) fn aten_rows() -> impl Iterator<Item = &'static crate::table::Op> {
+    let mut rows = Vec::new();
+    aten::list_rows(&mut rows);
+    rows.into_iter()
+}
+
+/// Every other row.
 pub(crate) fn table() -> impl Iterator<Item = &'static crate::table::Op> {
     static TABLE: std::sync::LazyLock<Vec<&crate::table::Op>> = std::sync::LazyLock::new(|| {
         let mut rows = Vec::new();

@@ -24,7 +24,6 @@ macro_rules! ops {
         })+
 
         /// This file's part of the table.
-        #[cfg(any(test, feature = "__js"))]
         pub(super) fn list_rows(rows: &mut Vec<&'static $crate::table::Op>) {
             static ROWS: &[&$crate::table::Op] = pastey::paste!(&[$(&[<ROW_ $name:upper>]),+]);
             rows.extend(ROWS);
@@ -40,7 +39,6 @@ macro_rules! rows_of {
             pub use $module::*;
         )+
 
-        #[cfg(any(test, feature = "__js"))]
         pub(super) fn list_rows(rows: &mut Vec<&'static $crate::table::Op>) {
             $($module::list_rows(rows);)+
         }

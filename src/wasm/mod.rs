@@ -13,6 +13,7 @@ mod describe;
 mod device;
 mod entries;
 mod error;
+mod export;
 mod files;
 mod modes;
 mod optim;

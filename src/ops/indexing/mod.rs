@@ -11,5 +11,6 @@ mod slices;
 mod subscript;
 
 pub(super) use positions::{counting, require, spliced, take_slices};
+pub(super) use subscript::put_at;
 
 rows_of!(combine, embedding, gather, mask, replace, slices, subscript);

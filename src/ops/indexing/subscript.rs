@@ -48,6 +48,11 @@ ops! {
     write { Selection::of_tensors(input, indices)?.write(values, accumulate) }
 }
 
+/// `index_put_` for an index that may also have slices.
+pub(in crate::ops) fn put_at(input: &Tensor, index: &[Index], values: &Tensor, accumulate: bool) -> Result<()> {
+    Selection::new(input, index)?.write(values, accumulate)
+}
+
 fn like(tensor: &Tensor) -> ScalarTensorOptions {
     ScalarTensorOptions::new().dtype(tensor.dtype())
 }
