@@ -37,7 +37,7 @@ pub fn run(Options { parsers, seconds }: &Options) -> Result<()> {
         Command::new(folder.join(&host).join("debug/cresset-fuzz"))
             .arg(&corpus)
             .args([format!("-max_total_time={seconds}"), format!("-artifact_prefix={}-", corpus.display())])
-            .args(["-verbosity=0", "-print_final_stats=1", "-timeout=60"])
+            .args(["-verbosity=0", "-print_funcs=0", "-print_final_stats=1", "-timeout=60"])
             .env("CRESSET_PARSER", parser)
             .run()
     })
