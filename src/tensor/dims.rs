@@ -129,5 +129,9 @@ pub(crate) fn to_size(value: i64, what: &str) -> Result<usize> {
 /// A shape as an argument gives it.
 pub(crate) fn to_shape(sizes: &[i64]) -> Result<Dims> {
     ensure!(sizes.iter().all(|&size| size >= 0), Shape, "a shape cannot have a negative size, as {sizes:?} does");
-    sizes.iter().map(|&size| to_size(size, "a size")).collect()
+    // On a 32-bit target one size can overflow by itself, which is the same fault as a product that does.
+    sizes
+        .iter()
+        .map(|&size| to_size(size, "a size").map_err(|_| error!(Shape, "the size of {sizes:?} overflows")))
+        .collect()
 }
