@@ -14,7 +14,6 @@ fn main() -> Outcome<()> {
         cresset::set_num_threads(job.threads)?;
         match job.kind {
             Kind::Queue => on_gpu(job),
-            Kind::Model => Ok(measure::skip("it loads no .pt2 yet")),
             _ => measure::calls(tasks::prepare(job)?, job, "eager"),
         }
     })

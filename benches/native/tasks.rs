@@ -1,14 +1,17 @@
 //! Each kind of workload, in the public API.
 
 use cresset::{
-    Device, Result, Tensor,
+    Device, Result, Tensor, export,
+    io::Data,
+    nn::Module,
+    no_grad,
     optim::{Adam, AdamOptions, Optimizer},
     options::{Conv2dOptions, LinearOptions, SumOptions},
 };
 
 use crate::{
     measure::{Outcome, Task, Values},
-    workload::{Data, InputSpec, Job, Kind},
+    workload::{Elements, InputSpec, Job, Kind},
 };
 
 impl Values for Tensor {
@@ -27,7 +30,7 @@ pub fn prepare(job: &Job) -> Result<Task<Tensor>> {
         Kind::Conv => Task::new(move || inputs[0].conv2d_with(&inputs[1], Conv2dOptions::new().padding(1))),
         Kind::Mlp => classifier(mlp, inputs, job)?,
         Kind::Cnn => classifier(cnn, inputs, job)?,
-        Kind::Model => unreachable!("skipped by the caller"),
+        Kind::Model => exported(inputs, job)?,
         Kind::Queue => {
             let on_gpu = inputs.iter().map(|input| input.to(Device::Gpu)).collect::<Result<_>>()?;
             chained(|y, b| y.matmul(b), on_gpu, job.chain())
@@ -35,10 +38,10 @@ pub fn prepare(job: &Job) -> Result<Task<Tensor>> {
     })
 }
 
-fn tensor((spec, data): (&InputSpec, Data)) -> Result<Tensor> {
+fn tensor((spec, data): (&InputSpec, Elements)) -> Result<Tensor> {
     let made = match data {
-        Data::Floats(values) => Tensor::from_slice(&values, &spec.shape),
-        Data::Ints(values) => Tensor::from_slice(&values, &spec.shape),
+        Elements::Floats(values) => Tensor::from_slice(&values, &spec.shape),
+        Elements::Ints(values) => Tensor::from_slice(&values, &spec.shape),
     };
     if spec.transposed { made?.t() } else { made }
 }
@@ -65,6 +68,13 @@ fn classifier(net: fn(&Tensor, &[Tensor]) -> Result<Tensor>, inputs: Vec<Tensor>
     let mut task = training(params, job, move || net(&inputs[0], &inputs[2..])?.cross_entropy(&inputs[1]))?;
     task.biases = biases;
     Ok(task)
+}
+
+fn exported(inputs: Vec<Tensor>, job: &Job) -> Result<Task<Tensor>> {
+    let model = export::load(format!("{}.pt2", job.files))?.module();
+    let (params, args) = (model.parameters(), inputs.into_iter().map(Data::from).collect::<Vec<_>>());
+    let forward = move || model.call(&args)?.as_tensor().cloned();
+    if job.lr.is_some() { training(params, job, forward) } else { Ok(Task::new(move || no_grad(&forward))) }
 }
 
 fn mlp(x: &Tensor, params: &[Tensor]) -> Result<Tensor> {

@@ -51,7 +51,7 @@ pub struct InputSpec {
     ints: Option<(i64, i64)>,
 }
 
-pub enum Data {
+pub enum Elements {
     Floats(Vec<f32>),
     Ints(Vec<i64>),
 }
@@ -62,12 +62,12 @@ impl Job {
         self.chain.unwrap_or(1)
     }
 
-    pub fn inputs(&self) -> impl Iterator<Item = (&InputSpec, Data)> {
+    pub fn inputs(&self) -> impl Iterator<Item = (&InputSpec, Elements)> {
         self.inputs.iter().zip(1..).map(|(spec, seed)| {
             let draws = uniform(seed).take(spec.shape.iter().product());
             let data = match spec.ints {
-                Some((low, high)) => Data::Ints(draws.map(|u| low + (u * (high - low) as f64) as i64).collect()),
-                None => Data::Floats(draws.map(|u| ((2.0 * u - 1.0) * spec.scale.unwrap_or(1.0)) as f32).collect()),
+                Some((low, high)) => Elements::Ints(draws.map(|u| low + (u * (high - low) as f64) as i64).collect()),
+                None => Elements::Floats(draws.map(|u| ((2.0 * u - 1.0) * spec.scale.unwrap_or(1.0)) as f32).collect()),
             };
             (spec, data)
         })

@@ -95,7 +95,7 @@ export const kinds = {
   async model(inputs, job) {
     const model = (await torch.export.load(new URL(`../../${String(job.files)}.pt2`, import.meta.url))).module();
     const args = tensors(inputs);
-    const forward = () => /** @type {torch.Tensor} */ (model.forward(...args));
+    const forward = () => model.forward(...args);
     const infer = () => take(torch.scope(() => torch.noGrad(forward)));
     return { run: job.lr ? trainingStep(model.parameters(), job, forward) : infer };
   },

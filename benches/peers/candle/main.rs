@@ -11,7 +11,7 @@ use candle_core::{D, Device, Module, Result, Tensor, Var};
 use candle_nn::{AdamW, Linear, Optimizer, ParamsAdamW, loss::cross_entropy, ops::softmax_last_dim};
 
 use measure::{Outcome, Task, Values};
-use workload::{Data, InputSpec, Job, Kind};
+use workload::{Elements, InputSpec, Job, Kind};
 
 impl Values for Tensor {
     fn values(&self) -> Outcome<Vec<f32>> {
@@ -38,10 +38,10 @@ fn main() -> Outcome<()> {
     })
 }
 
-fn tensor((spec, data): (&InputSpec, Data)) -> Result<Tensor> {
+fn tensor((spec, data): (&InputSpec, Elements)) -> Result<Tensor> {
     let made = match data {
-        Data::Floats(values) => Tensor::from_vec(values, &spec.shape[..], &Device::Cpu),
-        Data::Ints(values) => Tensor::from_vec(values, &spec.shape[..], &Device::Cpu),
+        Elements::Floats(values) => Tensor::from_vec(values, &spec.shape[..], &Device::Cpu),
+        Elements::Ints(values) => Tensor::from_vec(values, &spec.shape[..], &Device::Cpu),
     };
     if spec.transposed { made?.t() } else { made }
 }
