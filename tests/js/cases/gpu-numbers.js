@@ -146,7 +146,7 @@ test("powers of negative, zero and special bases are C's", async (on) => {
 test("NaN comes through every comparison, extreme, sum and sort, wherever it lies", async (on) => {
   for (const dtype of /** @type {const} */ (["float32", ...HALVES])) {
     const x = torch.tensor([NaN, -1, 1], { dtype, ...on });
-    const zero = x.zerosLike();
+    const zero = torch.zerosLike(x);
     const kept = [x.relu(), x.clamp(0, 2), x.maximum(zero), zero.minimum(x), x.mul(0), x.abs(), x.floor(), x.ne(x)];
     for (const result of kept) await holds(result.dtype === "bool" ? result : result.isnan(), [true, false, false]);
     await holds(torch.stack([x.eq(x), x.lt(2), x.ge(-2), x.isfinite()]).any(0), [false, true, true]);
