@@ -98,6 +98,12 @@ impl Tensor {
         if let Some(view) = self.as_view() {
             view.origin.check_rewritable()?;
             ensure!(!is_trained(&view.base), Autograd, "a view of a leaf {ADVICE}");
+            // PyTorch takes such a view for a leaf, until an op reads it and so gives it a node.
+            ensure!(
+                !view.base.requires_grad() || self.history_or_new().lock().edge.is_some(),
+                Autograd,
+                "this view was made before its base required a gradient, so it cannot be written in place; make it again"
+            );
         }
         ensure!(!is_trained(self), Autograd, "a leaf {ADVICE}");
         Ok(())

@@ -91,7 +91,6 @@ ops! {
     backward CopyBackwards { input: |grad| grad.zeros_like(), src: |grad| grad }
 
     /// Sets every element to `value`, a number or a 0-d tensor.
-    [at(Op::METHOD)]
     pub fn fill_(input: Tensor, value: Operand) -> Tensor
     write {
         // Unlike other writes, a fill has one answer for elements that share memory.
@@ -116,7 +115,6 @@ ops! {
     backward FillBackward2 { input: |grad| grad.zeros_like(), value: |grad| grad }
 
     /// Sets every element to 0.
-    [at(Op::METHOD)]
     pub fn zero_(input: Tensor) -> Tensor
     write { input.fill_(0).map(drop) }
 

@@ -72,7 +72,13 @@ fillers! {
     (fill_value) => Some(fill_value), fill_value.dtype();
 }
 
-pub(super) fn filled(layout: Layout, value: Option<Scalar>, dtype: DType, device: Device, requires_grad: bool) -> Result<Tensor> {
+pub(super) fn filled(
+    layout: Layout,
+    value: Option<Scalar>,
+    dtype: DType,
+    device: Device,
+    requires_grad: bool,
+) -> Result<Tensor> {
     let window = Window::allocate(layout, dtype, device)?;
     // A `bool` may hold nothing but 0 or 1.
     if let Some(value) = value.or((dtype == DType::Bool).then_some(Scalar::Int(0))) {

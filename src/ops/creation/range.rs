@@ -35,7 +35,13 @@ fn widest_float(device: Device) -> DType {
     if device == Device::Cpu { DType::Float64 } else { DType::Float32 }
 }
 
-fn spaced(ends: [TensorOrScalar; 2], steps: i64, base: Option<f64>, dtype: DType, to: Option<Device>) -> Result<Tensor> {
+fn spaced(
+    ends: [TensorOrScalar; 2],
+    steps: i64,
+    base: Option<f64>,
+    dtype: DType,
+    to: Option<Device>,
+) -> Result<Tensor> {
     ensure!(dtype != DType::Bool, DType, "it is not defined for bool");
     let [first, last] = ends.map(|end| {
         let end = match end {

@@ -20,7 +20,7 @@ ops! {
 
     /// The indices of the elements that are not zero, one in each row.
     pub fn argwhere(input: Tensor) -> Tensor
-    compute { coordinates(&true_positions(input)?, &input.shape()) }
+    compute { coordinates(&true_positions(input)?, input.shape().iter().map(|&size| size as i64).collect()) }
 
     /// The elements where `mask` is true, in a vector. The two broadcast together.
     pub fn masked_select(input: Tensor, mask: Tensor) -> Tensor
@@ -48,20 +48,22 @@ ops! {
     compute {
         let dtype = indices.dtype();
         ensure!(!dtype.is_floating_point() && dtype != DType::Bool, DType, "the indices must be integers, not {dtype}");
-        let shape = to_shape(shape)?;
-        ensure!(!shape.contains(&0) || indices.numel() == 0, Value, "the shape {shape} has no positions");
-        coordinates(indices, &shape)?.unbind_with(UnbindOptions::new().dim(-1))
+        ensure!(shape.iter().all(|&size| size >= 0), Shape, "the shape {shape:?} has a negative size");
+        ensure!(!shape.contains(&0) || indices.numel() == 0, Value, "the shape {shape:?} has no positions");
+        coordinates(indices, shape.to_vec())?.unbind_with(UnbindOptions::new().dim(-1))
     }
 }
 
-/// The coordinates in `shape` of each position, along a new last dimension. Positions wrap around.
-fn coordinates(positions: &Tensor, shape: &Dims) -> Result<Tensor> {
-    let vector = |values: &Dims| {
-        let values: Vec<i64> = values.iter().map(|&value| value as i64).collect();
-        Tensor::from_slice(&values, [values.len()])?.to(positions.device())
-    };
-    let (size, step) = (vector(shape)?, vector(&Layout::contiguous(shape)?.strides)?);
-    let (position, total) = (positions.unsqueeze(-1)?, shape.iter().product::<usize>() as i64);
+/// The coordinates in `shape`, which may be larger than any tensor, of each position, along a new last dimension.
+/// Positions wrap around.
+fn coordinates(positions: &Tensor, shape: Vec<i64>) -> Result<Tensor> {
+    let (mut steps, mut total) = (shape.clone(), 1i64);
+    for (step, &size) in steps.iter_mut().zip(&shape).rev() {
+        *step = total;
+        total = total.checked_mul(size).ok_or_else(|| error!(Shape, "the size of {shape:?} overflows"))?;
+    }
+    let vector = |values: &[i64]| Tensor::from_slice(values, [values.len()])?.to(positions.device());
+    let (size, step, position) = (vector(&shape)?, vector(&steps)?, positions.unsqueeze(-1)?);
     map!(Common, |position, total, step, size| int: {
         let left = rem(position, total);
         rem(div(choose(lt(left, int(0)), add(left, total), left), step), size)

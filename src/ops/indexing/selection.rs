@@ -35,7 +35,9 @@ impl Selection {
             let position = |position| wrap_index(position, shape[original], original);
             match part {
                 Index::At(at) => view = view.select(dim, position(*at)?)?,
-                Index::Tensor(at) if is_known_position(at) => view = view.select(dim, position(at.values_now()?[0])?)?,
+                Index::Tensor(at) if is_known_position(at) => {
+                    view = view.select(dim, position(at.values_now()?[0])?)?
+                }
                 Index::Slice { start: None, stop: None, step: 1 } if index.len() > 1 => dim += 1,
                 Index::Slice { start, stop, step } => (view, dim) = (view.slice(dim, *start, *stop, *step)?, dim + 1),
                 Index::NewAxis => (view, dim) = (view.unsqueeze(dim)?, dim + 1),

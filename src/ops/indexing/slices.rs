@@ -107,7 +107,11 @@ pub(super) fn index_for_each(input: &Tensor, dim: i64, index: &Tensor, source: &
 }
 
 /// Lets `write` see `target` under another shape: as a view if it can be, else as a copy that is then written back.
-pub(super) fn write_reshaped(target: &Tensor, shape: &[usize], write: &dyn Fn(&Tensor) -> Result<Tensor>) -> Result<()> {
+pub(super) fn write_reshaped(
+    target: &Tensor,
+    shape: &[usize],
+    write: &dyn Fn(&Tensor) -> Result<Tensor>,
+) -> Result<()> {
     if *target.shape() == *shape {
         return write(target).map(drop);
     }

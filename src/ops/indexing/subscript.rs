@@ -132,7 +132,8 @@ impl Selection {
         let (shape, dim) = (self.flat_shape(), self.dim);
         let positions = positions.masked_fill(places.ge(count.mul(fits)?)?, shape[dim])?;
         let parts = [self.view.reshape(&shape)?, self.view.new_zeros(spliced(&shape, dim, &[1]))?];
-        let written = self.put(&Tensor::cat_with(parts, CatOptions::new().dim(dim))?, &positions, values, accumulate)?;
+        let written =
+            self.put(&Tensor::cat_with(parts, CatOptions::new().dim(dim))?, &positions, values, accumulate)?;
         self.view.copy_(written.narrow(dim, 0, shape[dim])?.reshape(self.view.shape())?).map(drop)
     }
 }

@@ -73,7 +73,8 @@ fn margins(shape: &Dims, pad: &[i64]) -> Result<Vec<Margin>> {
     let margin = |(dim, &[before, after]): (usize, &[i64; 2])| {
         let size = shape[dim] as i64;
         let padded = size.checked_add(before).and_then(|sum| sum.checked_add(after)?.try_into().ok());
-        let padded = padded.ok_or_else(|| error!(Shape, "a size of {size} cannot be padded by {before} and {after}"))?;
+        let padded =
+            padded.ok_or_else(|| error!(Shape, "a size of {size} cannot be padded by {before} and {after}"))?;
         Ok(Margin { dim, size, before, after, padded })
     };
     (0..shape.len()).rev().zip(pairs).map(margin).collect()
@@ -105,7 +106,9 @@ impl Margin {
         );
         let (place, last) = (counting(self.padded, device)?, size - 1);
         match mode {
-            PadMode::Reflect => map!(Common, |place, before, last| int: sub(last, abs(sub(last, abs(sub(place, before)))))),
+            PadMode::Reflect => {
+                map!(Common, |place, before, last| int: sub(last, abs(sub(last, abs(sub(place, before))))))
+            }
             PadMode::Circular => {
                 let lead = period - before.max(0);
                 map!(Common, |place, start, lead, period| int: add(start, rem(add(place, lead), period)))

@@ -72,6 +72,11 @@ test("writes that would leave a gradient wrong are refused", async (on) => {
   await fails("autograd", /^set: a view of a leaf/, () => leaf.set(0, 2));
   await fails("autograd", /several views/, () => copy.chunk(2)[0]?.add_(1));
   await fails("autograd", /without recording/, () => torch.noGrad(() => copy.get(0)).add_(1));
+  const base = torch.zeros([4], on);
+  const early = base.get("1:");
+  base.add_(leaf);
+  await fails("autograd", /^add_: .*before its base required/, () => early.add_(1));
+  await holds(base.get("1:").add_(1), [3, 4, 5]);
   const loss = copy.sin().sum();
   copy.detach().get(0).zero_();
   await fails("autograd", /modified by an in-place op/, () => {
