@@ -102,7 +102,7 @@ impl Tensor {
             ensure!(
                 !view.base.requires_grad() || self.history_or_new().lock().edge.is_some(),
                 Autograd,
-                "this view was made before its base required a gradient, so it cannot be written in place; make it again"
+                "this view was made before its base required a gradient, so it cannot be written; make it again"
             );
         }
         ensure!(!is_trained(self), Autograd, "a leaf {ADVICE}");

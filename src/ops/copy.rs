@@ -55,7 +55,8 @@ ops! {
     /// The values with the dtype and device of `other`.
     [named("to"), at(Op::METHOD)]
     pub fn to_like(
-        input: Tensor, other: Tensor; non_blocking: bool = false, copy: bool = false; memory_format: Option<MemoryFormat>
+        input: Tensor, other: Tensor; non_blocking: bool = false, copy: bool = false;
+        memory_format: Option<MemoryFormat>
     ) -> Tensor
     compute { moved(input, other.dtype(), other.device(), (non_blocking, copy), memory_format) }
 

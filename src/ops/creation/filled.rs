@@ -11,7 +11,9 @@ macro_rules! fillers {
         ($($value:ident)?) => $fill:expr, $default_dtype:expr;
     )+) => { ops! {$(
         #[doc = $plain_doc]
-        pub fn $plain(size: Ints $(, $value: Scalar)?;; dtype: Option<DType>, device: Option<Device>, requires_grad: bool = false) -> Tensor
+        pub fn $plain(
+            size: Ints $(, $value: Scalar)?;; dtype: Option<DType>, device: Option<Device>, requires_grad: bool = false
+        ) -> Tensor
         compute {
             let layout = Layout::contiguous(&to_shape(size)?)?;
             filled(layout, $fill, dtype.unwrap_or($default_dtype), device.unwrap_or_default(), requires_grad)
@@ -21,7 +23,8 @@ macro_rules! fillers {
         [at(Op::TORCH)]
         pub fn $like(
             input: Tensor $(, $value: Scalar)?;;
-            dtype: Option<DType>, device: Option<Device>, requires_grad: bool = false, memory_format: Option<MemoryFormat>
+            dtype: Option<DType>, device: Option<Device>, requires_grad: bool = false,
+            memory_format: Option<MemoryFormat>
         ) -> Tensor
         compute {
             let layout = layout_like(&input.layout(), memory_format)?;
@@ -30,7 +33,10 @@ macro_rules! fillers {
 
         #[doc = $new_doc]
         [at(Op::METHOD)]
-        pub fn $new(input: Tensor, size: Ints $(, $value: Scalar)?;; dtype: Option<DType>, device: Option<Device>, requires_grad: bool = false) -> Tensor
+        pub fn $new(
+            input: Tensor, size: Ints $(, $value: Scalar)?;;
+            dtype: Option<DType>, device: Option<Device>, requires_grad: bool = false
+        ) -> Tensor
         compute {
             let layout = Layout::contiguous(&to_shape(size)?)?;
             filled(layout, $fill, dtype.unwrap_or(input.dtype()), device.unwrap_or(input.device()), requires_grad)

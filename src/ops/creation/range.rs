@@ -11,7 +11,8 @@ ops! {
     /// The numbers from `start` up to, but without, `end`, `step` apart: `int64` if all three are integers.
     [named("arange")]
     pub fn arange_from(
-        start: Scalar, end: Scalar; step: Scalar = 1; dtype: Option<DType>, device: Option<Device>, requires_grad: bool = false
+        start: Scalar, end: Scalar; step: Scalar = 1;
+        dtype: Option<DType>, device: Option<Device>, requires_grad: bool = false
     ) -> Tensor
     compute { leaf(range(start, end, step, dtype, device.unwrap_or_default())?, requires_grad) }
 

@@ -10,13 +10,16 @@ ops! {
     ) -> Tensor
     compute {
         let layout = Layout::contiguous(&to_shape(&[n, m.unwrap_or(n)])?)?;
-        let out = filled(layout, Some(Scalar::Int(0)), dtype.unwrap_or(DType::Float32), device.unwrap_or_default(), false)?;
+        let dtype = dtype.unwrap_or(DType::Float32);
+        let out = filled(layout, Some(Scalar::Int(0)), dtype, device.unwrap_or_default(), false)?;
         let diagonal = out.diagonal()?.window();
         crate::ops::copy::fill(&diagonal, Scalar::Int(1)).and_then(|()| leaf(out, requires_grad))
     }
 
     /// A 0-d tensor that holds `s`, as `float32` by default.
-    pub fn scalar_tensor(s: Scalar;; dtype: Option<DType>, device: Option<Device>, requires_grad: bool = false) -> Tensor
+    pub fn scalar_tensor(
+        s: Scalar;; dtype: Option<DType>, device: Option<Device>, requires_grad: bool = false
+    ) -> Tensor
     compute {
         let dtype = dtype.unwrap_or(DType::Float32);
         filled(Layout::contiguous(&[])?, Some(s), dtype, device.unwrap_or_default(), requires_grad)

@@ -39,7 +39,7 @@ ops! {
         },
     }
 
-    /// A 1 at each class in `input` among zeros, along a new last dimension. By default the classes end at the greatest.
+    /// A 1 at each class in `input` among zeros, along a new last dimension, by default up to the greatest class.
     [at(Op::FUNCTIONAL)]
     pub fn one_hot(input: Tensor; num_classes: i64 = -1) -> Tensor
     compute {

@@ -29,7 +29,9 @@ ops! {
         let selection = Selection::new(input, index)?;
         let (view, pickers) = (&selection.view, &*selection.pickers);
         match value {
-            TensorOrScalar::Tensor(value) if pickers.is_empty() && (value.dim() > 0 || !view.layout().is_expanded()) => {
+            TensorOrScalar::Tensor(value)
+                if pickers.is_empty() && (value.dim() > 0 || !view.layout().is_expanded()) =>
+            {
                 view.copy_(without_leading_ones(value, view.dim())?).map(drop)
             }
             _ if pickers.is_empty() => view.fill_(value).map(drop),

@@ -7,8 +7,9 @@ ops! {
     pub fn cat(tensors: Tensors; dim: i64 = 0) -> Tensor
     compute {
         let dtype = tensors.iter().map(Tensor::dtype).reduce(DType::promote);
-        let (dtype, device) = (dtype.ok_or_else(|| error!(Value, "the list of tensors is empty"))?, same_device(tensors)?);
-        let parts: Vec<Window> = tensors.iter().map(Tensor::window).filter(|part| !is_placeholder(part.shape())).collect();
+        let dtype = dtype.ok_or_else(|| error!(Value, "the list of tensors is empty"))?;
+        let device = same_device(tensors)?;
+        let parts: Vec<_> = tensors.iter().map(Tensor::window).filter(|part| !is_placeholder(part.shape())).collect();
         let Some(first) = parts.first() else { return Window::empty(&[0], dtype, device) };
         let (mut shape, dim) = (first.shape().clone(), existing_dim(dim, first.layout.rank())?);
         shape[dim] = 0;
@@ -72,7 +73,9 @@ ops! {
 
     /// Joins tensors along dimension 1, with vectors as columns.
     pub fn column_stack(tensors: Tensors) -> Tensor
-    compute { joined(tensors, |part| if part.dim() < 2 { part.reshape([part.numel(), 1]) } else { Ok(part.clone()) }, 1) }
+    compute {
+        joined(tensors, |part| if part.dim() < 2 { part.reshape([part.numel(), 1]) } else { Ok(part.clone()) }, 1)
+    }
 
     /// A matrix with the given ones along its diagonal, and zeros elsewhere. A vector is a row.
     pub fn block_diag(tensors: Tensors) -> Tensor

@@ -35,7 +35,10 @@ ops! {
         );
         margins.iter().try_fold(input.clone(), |padded, margin| {
             let is_unchanged = (margin.before, margin.after) == (0, 0) && !padded.is(input);
-            if is_unchanged { Ok(padded) } else { padded.index_select(margin.dim, margin.sources(mode, input.device())?) }
+            if is_unchanged {
+                return Ok(padded);
+            }
+            padded.index_select(margin.dim, margin.sources(mode, input.device())?)
         })
     }
 

@@ -43,7 +43,7 @@ ops! {
         }
     }
 
-    /// Shifts the elements along each of `dims`, or of the flattened tensor. What leaves at one end enters at the other.
+    /// Shifts the elements along each of `dims`, or of the flattened tensor. What leaves one end enters the other.
     pub fn roll(input: Tensor, shifts: Ints; dims: Option<Ints>) -> Tensor
     compute {
         match (shifts, dims.unwrap_or_default()) {

@@ -6,7 +6,7 @@ use crate::ops::{
 };
 
 ops! {
-    /// Copies of the tensor side by side: `repeats[i]` of them along dimension `i`. Extra counts add leading dimensions.
+    /// Copies of the tensor side by side: `repeats[i]` along dimension `i`. Extra counts add leading dimensions.
     [at(Op::METHOD)]
     pub fn repeat(input: Tensor, repeats: Ints) -> Tensor
     compute {

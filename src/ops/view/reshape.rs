@@ -10,7 +10,8 @@ ops! {
         let layout = input.layout();
         let shape = infer_shape(size, layout.numel())?;
         layout.viewed(&shape).ok_or_else(|| {
-            error!(Shape, "a tensor of shape {} and strides {} cannot be viewed as {shape}; use reshape", layout.shape, layout.strides)
+            let Layout { shape: old, strides, .. } = &layout;
+            error!(Shape, "a tensor of shape {old} and strides {strides} cannot be viewed as {shape}; use reshape")
         })
     }
     backward ViewBackward0 { input: |grad| grad.reshape(input.shape()) }

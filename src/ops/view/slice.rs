@@ -34,9 +34,9 @@ ops! {
     pub fn narrow(input: Tensor, dim: i64, start: i64, length: i64) -> Tensor
     compute {
         let size = input.shape()[existing_dim(dim, input.dim())?] as i64;
-        ensure!((-size..=size).contains(&start), Index, "the start {start} is out of range for a dimension of size {size}");
+        ensure!((-size..=size).contains(&start), Index, "the start {start} is out of range for a size of {size}");
         let start = if start < 0 { start + size } else { start };
-        ensure!((0..=size - start).contains(&length), Index, "a length of {length} from {start} does not fit in a size of {size}");
+        ensure!((0..=size - start).contains(&length), Index, "a length of {length} from {start} does not fit in {size}");
         input.slice(dim, start, start + length, 1)
     }
 
@@ -69,7 +69,8 @@ ops! {
     }
     backward DiagonalBackward0 {
         input: |grad| {
-            placed(&grad, input, |zeros| zeros.diagonal_with(DiagonalOptions::new().offset(offset).dim1(dim1).dim2(dim2)))
+            let options = DiagonalOptions::new().offset(offset).dim1(dim1).dim2(dim2);
+            placed(&grad, input, |zeros| zeros.diagonal_with(options))
         },
     }
 }

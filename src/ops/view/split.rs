@@ -31,7 +31,8 @@ ops! {
         let layout = input.layout();
         let (dim, sizes) = (existing_dim(dim, layout.rank())?, to_shape(split_sizes)?);
         let total = sizes.iter().try_fold(0usize, |total, &size| total.checked_add(size));
-        ensure!(total == Some(layout.shape[dim]), Shape, "{sizes} do not add up to the size of dimension {dim} of {}", layout.shape);
+        let shape = &layout.shape;
+        ensure!(total == Some(shape[dim]), Shape, "{sizes} do not add up to the size of dimension {dim} of {shape}");
         let mut end = 0;
         Ok(sizes.iter().map(|&size| {
             end += size;

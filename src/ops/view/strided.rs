@@ -18,7 +18,9 @@ ops! {
         Ok(layout)
     }
     backward AsStridedBackward0 {
-        input: |grad| as_strided_backward(&grad, input.layout(), &layout_of(size, stride, storage_offset, input.layout())?),
+        input: |grad| {
+            as_strided_backward(&grad, input.layout(), &layout_of(size, stride, storage_offset, input.layout())?)
+        },
     }
 
     /// Every run of `size` along `dimension`, `step` apart. The runs lie along a new last dimension.

@@ -64,9 +64,9 @@ test("set takes arrays and booleans as get does", async (on) => {
 
 test("a bad index or count fails by the next read, and the runtime works on", async (on) => {
   const x = torch.ones([3], on);
-  await fails("index", /index 3 is out of range/, () => x.get(torch.tensor([3n], on)).tolist());
-  await fails("index", /index -4 is out of range/, () => x.set(torch.tensor([-4n], on), 0).tolist());
-  const code = on.device === "cpu" ? "shape" : "index";
+  await fails("index", /index 3 is out of .* size 3/, () => x.get(torch.tensor([3n], on)).tolist());
+  await fails("index", /index -4 is out of .* size 3/, () => x.set(torch.tensor([-4n], on), 0).tolist());
+  const code = on.device === "cpu" ? "shape" : "value";
   await fails(code, /set/, () => x.set(x.gt(0), [7, 8]).tolist());
   await holds(x, [1, 1, 1]);
 });
