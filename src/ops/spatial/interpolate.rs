@@ -40,7 +40,9 @@ ops! {
         ensure!(!recomputes || size.is_none(), Value, "the scale factor cannot be recomputed when a size is given");
         let mut axes = resizings(input, size, scale_factor)?;
         for axis in &mut axes {
-            axis.factor = axis.factor.filter(|_| !recomputes);
+            // For images only, PyTorch overlooks a factor that keeps or doubles an axis.
+            let is_plain = filter == Some(Filter::Nearest) && input.dim() == 4 && axis.keeps_or_doubles();
+            axis.factor = axis.factor.filter(|_| !recomputes && !is_plain);
             axis.align_corners = align_corners == Some(true);
         }
         let size: Dims = axes.iter().map(|axis| axis.outputs).collect();

@@ -83,6 +83,10 @@ impl Resizing {
         Ok(taps)
     }
 
+    pub fn keeps_or_doubles(&self) -> bool {
+        self.outputs == self.inputs || self.outputs == self.inputs.saturating_mul(2)
+    }
+
     /// The distance between outputs, in inputs.
     fn step(&self) -> f64 {
         self.rounded(match self.factor {
