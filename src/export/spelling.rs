@@ -3,7 +3,26 @@
 use super::graph::Source;
 use crate::{Scalar, table::Value};
 
+const ATTENTION: &str = "scaled_dot_product_attention";
+
 pub(super) type Arguments<'a> = Vec<(&'a str, Source)>;
+
+/// A row's name, and the targets that it also serves. Where one has more results than the row, they must go unused.
+const RENAMED: &str = "\
+    acosh: arccosh, asinh: arcsinh, atanh: arctanh, trunc: fix, sigmoid: expit, div: divide, sub: subtract, \
+    bitwise_and: and__, bitwise_or: or__, bitwise_xor: xor__, bitwise_and_: iand__, bitwise_or_: ior__, \
+    bitwise_xor_: ixor__, bitwise_left_shift: lshift__, bitwise_left_shift_: ilshift__, \
+    bitwise_right_shift: rshift__, bitwise_right_shift_: irshift__, \
+    alias: lift_fresh conj real resolve_conj resolve_neg, clone: lift_fresh_copy, detach: detach_, \
+    empty: empty_permuted, resize: resize_, reshape_as: view_as, T: numpy_T matrix_H, mT: mH adjoint, \
+    cat: concatenate, vstack: row_stack, outer: ger, where: nonzero_numpy, pad: constant_pad_nd, \
+    fold: col2im, unfold: im2col, affine_grid: affine_grid_generator, max_unpool: max_unpool2d max_unpool3d, \
+    grid_sample: grid_sampler grid_sampler_2d grid_sampler_3d, cdist: cdist_forward, pdist: pdist_forward, \
+    batch_norm: native_batch_norm native_batch_norm_legit native_batch_norm_legit_no_training batch_norm_no_update, \
+    layer_norm: native_layer_norm, group_norm: native_group_norm, rms_norm: fused_rms_norm, \
+    weight_norm: weight_norm_interface, embedding_bag: embedding_bag_forward_only, dropout: native_dropout, \
+    logsigmoid: log_sigmoid log_sigmoid_forward, rrelu: rrelu_with_noise_functional, \
+    cross_entropy: cross_entropy_loss, nll_loss: nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward";
 
 /// What a row may call an argument that it has no parameter for under ATen's name.
 pub(super) fn synonym(name: &str) -> Option<&'static str> {
@@ -14,7 +33,6 @@ pub(super) fn synonym(name: &str) -> Option<&'static str> {
         "scale_factors" => "scale_factor",
         "interpolation_mode" => "mode",
         "attn_bias" => "attn_mask",
-        "axis" => "dim",
         _ => return None,
     })
 }
@@ -42,63 +60,32 @@ pub(super) fn respell<'a>(name: &'a str, overload: &str, args: &mut Arguments) -
         _ if name.ends_with("_with_indices") => {
             with(name.trim_end_matches("_with_indices"), "return_indices", Source::scalar(true))
         }
+        "feature_alpha_dropout" | "feature_alpha_dropout_" => {
+            with(name.trim_start_matches("feature_"), "by_channel", Source::scalar(true))
+        }
+        _ if name.starts_with("scaled_dot_product_") && name != ATTENTION => {
+            args.retain(|(name, _)| !matches!(*name, "compute_log_sumexp" | "return_debug_mask"));
+            args.push(("enable_gqa", Source::scalar(true)));
+            ATTENTION
+        }
+        // ATen has a result for each, whether or not it was asked for.
+        "unique2" | "unique_dim" | "unique_consecutive" | "unique_dim_consecutive" => {
+            args.extend(["return_inverse", "return_counts"].map(|name| (name, Source::scalar(true))));
+            if name.ends_with("consecutive") { "unique_consecutive" } else { "unique" }
+        }
         "native_group_norm" | "cdist_forward" | "cdist" | "rrelu_with_noise_functional" => {
             args.retain(|(name, _)| !matches!(*name, "N" | "C" | "HxW" | "compute_mode" | "noise"));
             renamed(name).unwrap_or(name)
         }
         // A `view` assumes PyTorch's strides, which the ops before it may not give here.
         "view" if overload != "dtype" => "reshape",
-        "view_as" => "reshape_as",
-        "nll_loss" => "nll_loss",
         _ => renamed(name).unwrap_or(name),
     }
 }
 
 fn renamed(name: &str) -> Option<&'static str> {
-    Some(match name {
-        "and__" => "bitwise_and",
-        "or__" => "bitwise_or",
-        "xor__" => "bitwise_xor",
-        "lshift__" => "bitwise_left_shift",
-        "rshift__" => "bitwise_right_shift",
-        "iand__" => "bitwise_and_",
-        "ior__" => "bitwise_or_",
-        "ixor__" => "bitwise_xor_",
-        "ilshift__" => "bitwise_left_shift_",
-        "irshift__" => "bitwise_right_shift_",
-        "affine_grid_generator" => "affine_grid",
-        "cdist_forward" => "cdist",
-        "col2im" => "fold",
-        "constant_pad_nd" => "pad",
-        "cross_entropy_loss" => "cross_entropy",
-        "detach_" => "detach",
-        "divide" => "div",
-        "embedding_bag_forward_only" => "embedding_bag",
-        "empty_permuted" => "empty",
-        "expit" => "sigmoid",
-        "fused_rms_norm" => "rms_norm",
-        "grid_sampler" | "grid_sampler_2d" | "grid_sampler_3d" => "grid_sample",
-        "im2col" => "unfold",
-        "lift_fresh" | "resolve_conj" | "resolve_neg" => "alias",
-        "lift_fresh_copy" => "clone",
-        "log_sigmoid" | "log_sigmoid_forward" => "logsigmoid",
-        "native_batch_norm" | "native_batch_norm_legit" | "native_batch_norm_legit_no_training" => "batch_norm",
-        "batch_norm_no_update" => "batch_norm",
-        "native_dropout" => "dropout",
-        "native_group_norm" => "group_norm",
-        "native_layer_norm" => "layer_norm",
-        "nll_loss_nd" | "nll_loss_forward" | "nll_loss2d_forward" => "nll_loss",
-        "nonzero_numpy" => "where",
-        "numpy_T" => "T",
-        "pdist_forward" => "pdist",
-        "rrelu_with_noise_functional" => "rrelu",
-        "subtract" => "sub",
-        "weight_norm_interface" => "weight_norm",
-        "scaled_dot_product_attention_math" | "scaled_dot_product_flash_attention_for_cpu" => {
-            "scaled_dot_product_attention"
-        }
-        _ => return None,
-    })
+    let entries = RENAMED.split(',').filter_map(|entry| entry.split_once(':'));
+    entries.filter(|(_, targets)| targets.split(' ').any(|target| target == name)).map(|(row, _)| row.trim()).next()
 }
 
 /// ATen numbers some choices that Python names.

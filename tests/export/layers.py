@@ -44,7 +44,7 @@ def labels(x: Tensor) -> Tensor:
 
 def activations() -> Case:
     in_place = (nn.ReLU, nn.ReLU6, nn.ELU, nn.SELU, nn.CELU, nn.SiLU, nn.Mish, nn.Hardswish, nn.Hardsigmoid)
-    in_place += (nn.Hardtanh, nn.LeakyReLU, nn.RReLU, nn.Dropout, nn.Dropout1d, nn.AlphaDropout)  # type: ignore[assignment]
+    in_place += (nn.Hardtanh, nn.LeakyReLU, nn.RReLU, nn.Dropout, nn.Dropout1d, nn.AlphaDropout, nn.FeatureAlphaDropout)  # type: ignore[assignment]
     others = (nn.GELU, nn.PReLU, nn.Softplus, nn.Softsign, nn.LogSigmoid, nn.Hardshrink, nn.Softshrink, nn.Tanhshrink)
     return each(
         (3, 4),
@@ -119,6 +119,7 @@ def attention() -> Case:
         With(nn.MultiheadAttention(8, 2, batch_first=True), lambda layer, x: layer(x, x, x, x[..., 0] > 1.5)),
         With(nn.Transformer(8, 2, 1, 1, 12, batch_first=True), lambda layer, x: layer(x, x, tgt_mask=causal, tgt_is_causal=True)),
         lambda x: F.scaled_dot_product_attention(x, x, x, is_causal=True),
+        lambda x: torch.ops.aten._scaled_dot_product_flash_attention_for_cpu(x[None], x[None], x[None])[0],
         With(nn.Bilinear(8, 8, 2), lambda layer, x: layer(x, x)),
         With(nn.Embedding(5, 3, padding_idx=1), lambda layer, x: layer(labels(x))),
     )  # fmt: skip
@@ -159,6 +160,7 @@ def ops() -> Case:
     return each(
         (4, 4),
         written,
+        lambda x: (x[0].fill_diagonal_(1), x.detach().clone().resize_(2, 3), x.mH, x.unfold(2, 2, 2).sin()),
         lambda x: (x.var(), x.std(1), x.var(1, unbiased=False), *torch.var_mean(x, (1, 2), correction=2, keepdim=True)),
         lambda x: (x.norm(), x.norm(1, -1), torch.linalg.norm(x, dim=1), torch.linalg.vector_norm(x, 3), x.logsumexp(1)),
         lambda x: (x.sum(), x.amax(), x.amin((0, 1)), x.prod(1), x.max(), *x.min(1), torch.max(x, x.cos()), x.argmin()),
@@ -194,7 +196,14 @@ def control() -> Case:
 
 
 def data_dependent() -> Case:
-    return each((4, 4), lambda x: x[x > 0], lambda x: (x > 0).nonzero(), lambda x: x * labels(x).max().item())
+    return each(
+        (4, 4),
+        lambda x: x[x > 0],
+        lambda x: (x > 0).nonzero(),
+        lambda x: x * labels(x).max().item(),
+        lambda x: labels(x).unique(return_counts=True),
+        lambda x: labels(x).unique_consecutive(return_counts=True),
+    )
 
 
 LAYERS: dict[str, Callable[[], Case]] = {

@@ -9,7 +9,9 @@ ops! {
     /// `elu`, with a factor on the result and one on negative inputs. It serves `selu` and `celu` too.
     pub(crate) fn aten_elu(input: Tensor; alpha: f64 = 1.0, scale: f64 = 1.0, input_scale: f64 = 1.0) -> Tensor
     compute {
-        let stretched = if input_scale == 1.0 { input.clone() } else { input.mul(input.gt(0)?.to_like(input)?.mul(1.0 - input_scale)?.add(input_scale)?)? };
+        let stretch = || input.leaky_relu_with(LeakyReluOptions::new().negative_slope(input_scale));
+        ensure!(input_scale > 0.0, Unsupported, "the input's scale must be positive, not {input_scale}");
+        let stretched = if input_scale == 1.0 { input.clone() } else { stretch()? };
         let plain = stretched.elu_with(EluOptions::new().alpha(alpha))?;
         if scale == 1.0 { Ok(plain) } else { plain * scale }
     }
@@ -19,7 +21,8 @@ ops! {
         input: Tensor; lower: f64 = 0.125, upper: f64 = 0.333_333_333_333_333_3, training: bool = false
     ) -> Tensor
     compute {
-        let slope = if training { input.rand_like()?.mul(upper - lower)?.add(lower)? } else { input.new_full(Dims::default(), (lower + upper) / 2.0)? };
+        let draw = || input.rand_like()?.mul(upper - lower)?.add(lower);
+        let slope = if training { draw()? } else { input.new_full(Dims::default(), (lower + upper) / 2.0)? };
         input.mul(Tensor::r#where(input.gt(0)?, 1, slope)?)
     }
 
@@ -28,13 +31,18 @@ ops! {
     compute { input.dropout2d_with(Dropout2dOptions::new().p(p).training(train).inplace(inplace)) }
 
     /// The `dropout` that keeps the mean and the variance of what `selu` gives.
-    pub(crate) fn aten_alpha_dropout(input: Tensor, p: f64, train: bool; inplace: bool = false) -> Tensor
+    pub(crate) fn aten_alpha_dropout(
+        input: Tensor, p: f64, train: bool; by_channel: bool = false, inplace: bool = false
+    ) -> Tensor
     compute {
         if !train || p == 0.0 {
             return Ok(input.clone());
         }
         let gain = if p == 1.0 { 0.0 } else { ((SELU_FLOOR * SELU_FLOOR * p + 1.0) * (1.0 - p)).sqrt().recip() };
-        let dropped = input.masked_fill(input.rand_like()?.lt(p)?, -SELU_FLOOR)?.add(SELU_FLOOR * p)?.mul(gain)?;
+        let mut draws = input.shape();
+        draws.iter_mut().skip(if by_channel { 2 } else { usize::MAX }).for_each(|size| *size = 1);
+        let is_dropped = Tensor::rand_with(draws, RandOptions::new().device(input.device()))?.lt(p)?;
+        let dropped = input.masked_fill(is_dropped, -SELU_FLOOR)?.add(SELU_FLOOR * p)?.mul(gain)?;
         if inplace { input.copy_(dropped) } else { Ok(dropped) }
     }
 
@@ -42,7 +50,8 @@ ops! {
     pub(crate) fn aten_safe_softmax(input: Tensor, dim: i64; dtype: Option<DType>) -> Tensor
     compute {
         let is_hidden = input.isneginf()?.all_with(AllOptions::new().dim(dim).keepdim(true))?;
-        input.masked_fill(&is_hidden, 0)?.softmax_with(dim, SoftmaxOptions::new().dtype(dtype))?.masked_fill(is_hidden, 0)
+        let chances = input.masked_fill(&is_hidden, 0)?.softmax_with(dim, SoftmaxOptions::new().dtype(dtype))?;
+        chances.masked_fill(is_hidden, 0)
     }
 
     /// `linalg.norm` of vectors, or the Frobenius norm.

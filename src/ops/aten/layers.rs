@@ -1,6 +1,6 @@
 //! Layers whose ATen form differs from the one in `nn.functional`.
 
-use crate::ops::{indexing::counting, prelude::*};
+use crate::ops::{indexing::counting, prelude::*, spatial::unpool};
 
 ops! {
     /// Any convolution: the weight tells the number of axes.
@@ -10,9 +10,10 @@ ops! {
     ) -> Tensor
     compute {
         macro_rules! by {
-            ($method:ident, $options:ident $(, $extra:ident)?) => {
-                input.$method(weight, $options::new().bias(bias).stride(stride).padding(padding).dilation(dilation).groups(groups)$(.$extra($extra))?)
-            };
+            ($method:ident, $options:ident $(, $extra:ident)?) => {{
+                let options = $options::new().bias(bias).stride(stride).padding(padding).dilation(dilation);
+                input.$method(weight, options.groups(groups)$(.$extra($extra))?)
+            }};
         }
         match (weight.dim(), transposed) {
             (3, false) => by!(conv1d_with, Conv1dOptions),
@@ -40,7 +41,8 @@ ops! {
     compute {
         let kept = if dim == -1 { None } else { Some(wrap_dim(dim, v.dim())?) };
         let dims: Dims = (0..v.dim()).filter(|&dim| Some(dim) != kept).collect();
-        let length = if dims.is_empty() { v.abs()? } else { v.vector_norm_with(VectorNormOptions::new().dim(dims).keepdim(true))? };
+        let across = VectorNormOptions::new().dim(&dims).keepdim(true);
+        let length = if dims.is_empty() { v.abs()? } else { v.vector_norm_with(across)? };
         v.mul(g.div(length)?)?.to_dtype(v.dtype())
     }
 
@@ -68,12 +70,33 @@ ops! {
         let bags = Tensor::searchsorted_with(offsets.long()?, places, SearchsortedOptions::new().right(true))?;
         let bags = bags.masked_fill(indices.eq(padding_idx)?, 0)?;
         let totals = rows.new_zeros([offsets.numel() + 1, weight.size(1)?])?;
-        let reduce = [ScatterReduction::Mean, ScatterReduction::Amax].get((mode as usize).wrapping_sub(1));
-        let totals = match reduce {
-            Some(&reduce) => totals.index_reduce_with(0, bags, rows, reduce, IndexReduceOptions::new().include_self(false))?,
-            None => totals.index_add(0, bags, rows)?,
+        let fresh = IndexReduceOptions::new().include_self(false);
+        let totals = match mode {
+            0 => totals.index_add(0, bags, rows)?,
+            1 => totals.index_reduce_with(0, bags, rows, ScatterReduction::Mean, fresh)?,
+            _ => totals.index_reduce_with(0, bags, rows, ScatterReduction::Amax, fresh)?,
         };
         totals.narrow(0, 1, offsets.numel() as i64 - i64::from(include_last_offset))
+    }
+
+    /// `max_unpool2d` and `max_unpool3d`, to any size.
+    pub(crate) fn aten_max_unpool(
+        input: Tensor, indices: Tensor, output_size: Ints; stride: Option<Ints>, padding: Option<Ints>
+    ) -> Tensor
+    compute {
+        let (_, _, axes) = (stride, padding, output_size.len());
+        ensure!((1..input.dim()).contains(&axes), Shape, "{} cannot be unpooled along {axes} axes", input.shape());
+        unpool(input, indices, &to_shape(output_size)?)
+    }
+
+    /// The sum over `sumdim` of the product of three tensors, each given new dimensions. `bilinear` decomposes to it.
+    pub(crate) fn aten_trilinear(
+        i1: Tensor, i2: Tensor, i3: Tensor, expand1: Ints, expand2: Ints, expand3: Ints, sumdim: Ints
+    ) -> Tensor
+    compute {
+        let spread = |tensor: &Tensor, dims: &[i64]| dims.iter().try_fold(tensor.clone(), |x, &dim| x.unsqueeze(dim));
+        let product = spread(i1, expand1)?.mul(spread(i2, expand2)?)?.mul(spread(i3, expand3)?)?;
+        if sumdim.is_empty() { Ok(product) } else { product.sum_with(SumOptions::new().dim(sumdim)) }
     }
 
     /// `tensordot`, with its two lists of dimensions apart.

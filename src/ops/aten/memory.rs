@@ -33,6 +33,21 @@ ops! {
         input.to_with(device, if let Some(format) = memory_format { options.memory_format(format) } else { options })
     }
 
+    /// The first elements under another shape, with zeros after them if there are too few.
+    pub(crate) fn aten_resize(input: Tensor, size: Ints) -> Tensor
+    compute {
+        let (flat, count) = (input.ravel()?, Layout::contiguous(&to_shape(size)?)?.numel());
+        let lacking = count.saturating_sub(flat.numel());
+        (if lacking == 0 { flat.narrow(0, 0, count)? } else { flat.pad([0, lacking])? }).view(size)
+    }
+
+    /// Sets the main diagonal of a matrix.
+    pub(crate) fn aten_fill_diagonal_(input: Tensor, fill_value: Scalar) -> Tensor
+    write {
+        ensure!(input.dim() == 2, Unsupported, "only a matrix can be filled, not shape {}", input.shape());
+        input.diagonal()?.fill_(fill_value).map(drop)
+    }
+
     /// `empty` with the given strides.
     pub(crate) fn aten_empty_strided(size: Ints, stride: Ints, device: Device; dtype: DType = "float32") -> Tensor
     compute { strided(size, stride, 0, dtype, device) }
@@ -42,7 +57,8 @@ ops! {
     compute {
         let (actual, strides) = (input.layout(), to_shape(stride)?);
         ensure!(strides.len() == actual.rank(), Shape, "the strides {strides} do not fit the shape {}", actual.shape);
-        if actual.same_elements(&Layout { shape: actual.shape.clone(), strides, offset: to_size(offset, "an offset")? }) {
+        let wanted = Layout { shape: actual.shape.clone(), strides, offset: to_size(offset, "an offset")? };
+        if actual.same_elements(&wanted) {
             return Ok(input.clone());
         }
         let size: Vec<_> = actual.shape.iter().map(|&size| size as i64).collect();

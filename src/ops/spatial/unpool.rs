@@ -46,7 +46,7 @@ fn unpooled_size(
     to_shape(wanted)
 }
 
-fn unpool(input: &Tensor, indices: &Tensor, size: &[usize]) -> Result<Tensor> {
+pub(in crate::ops) fn unpool(input: &Tensor, indices: &Tensor, size: &[usize]) -> Result<Tensor> {
     let (shape, first) = (input.shape(), input.dim() - size.len());
     ensure!(indices.dtype() == DType::Int64, DType, "the indices must be int64, not {}", indices.dtype());
     ensure!(indices.shape() == shape, Shape, "the indices must have shape {shape}, not {}", indices.shape());
