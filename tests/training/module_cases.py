@@ -162,7 +162,7 @@ def _answer(name: str, made: Call, called: Call) -> Options:
     sources = [*([first.requires_grad_()] if first.is_floating_point() else []), *module.parameters()]
     outputs = _leaves(module(*called[0], **called[1]))
     loss = sum(output.sin().sum() for output in outputs if output.requires_grad)
-    case = {"name": name, "made": made, "called": called, "state": state, "outputs": outputs}
+    case: Options = {"name": name, "made": made, "called": called, "state": state, "outputs": outputs}
     case["grads"] = torch.autograd.grad(loss, sources)
     first.requires_grad_(False)
     if name.startswith(("BatchNorm", "InstanceNorm", "Dropout")):

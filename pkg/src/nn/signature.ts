@@ -23,9 +23,14 @@ type ValueOf<Of extends Field> = Of[1] extends Kind<infer Value> ? Value : never
 export type Bound<Of extends Signature> = { [Each in Of[number] as Each[0]]: ValueOf<Each> };
 
 /** The arguments as keywords. */
-export type Keywords<Of extends Signature> = {
-  [Each in Of[number] as Each["length"] extends 2 ? Each[0] : never]: ValueOf<Each>;
-} & { [Each in Of[number] as Each["length"] extends 2 ? never : Each[0]]?: ValueOf<Each> };
+export type Keywords<Of extends Signature> = Merged<
+  {
+    [Each in Of[number] as Each["length"] extends 2 ? Each[0] : never]: ValueOf<Each>;
+  } & { [Each in Of[number] as Each["length"] extends 2 ? never : Each[0]]?: ValueOf<Each> }
+>;
+
+/** An intersection as one type. Otherwise, where no keyword is required, any value at all would pass for keywords. */
+type Merged<Parts> = { [Key in keyof Parts]: Parts[Key] };
 
 /** Every way to call: some arguments by position, then the rest as keywords. */
 export type Arguments<Of extends Signature, Before extends unknown[] = []> = Of extends readonly [

@@ -97,7 +97,7 @@ test("to and cpu move parameters in place, with their gradients, and convert onl
 
 test("a state dict survives a file, and loading it is strict and all or nothing", async (on) => {
   const [source, target] = [new Net().to(on.device), new Net().to(on.device)];
-  const saved = /** @type {torch.nn.StateDict} */ (await torch.load(await torch.save(source.stateDict())));
+  const saved = await torch.load(await torch.save(source.stateDict()));
   const { gain, ...rest } = saved;
   const before = await target.fc_1.weight.tolist();
   await fails("value", /missing keys: gain; unexpected keys: other$/, () =>
@@ -139,7 +139,7 @@ test(
     ok(list[2] === list.at(-1) && list.slice(1).length === 2);
 
     const named = new nn.Sequential({ first: new nn.PReLU(), second: new nn.Flatten(0) });
-    const dict = new nn.ModuleDict({ list, named }).set("extra", new nn.ParameterList([torch.ones([1])]));
+    const dict = new nn.ModuleDict().update({ list, named }).set("extra", new nn.ParameterList([torch.ones([1])]));
     dict.set("more", new nn.ParameterDict({ scale: torch.ones([1]) }));
     equal(
       names(dict.namedParameters()),

@@ -149,18 +149,20 @@ test("a pretrained embedding is frozen, and a stack's layers are separate copies
 test(
   "a module's bad argument is an error that names it",
   async () => {
-    // @ts-expect-error -- it is misspelt
     await fails(
       "value",
       /^Conv2d: .*kernel_size; the nearest is kernelSize/,
+      // @ts-expect-error -- it is misspelt
       () => new nn.Conv2d(1, 1, { kernel_size: 3 }),
     );
+    // @ts-expect-error -- a number is neither a flag nor keywords
+    await fails("value", /^Linear: bias must be a boolean, not 5/, () => new nn.Linear(2, 3, 5));
     // @ts-expect-error -- it is missing
     await fails("value", /^Linear: the argument outFeatures is missing/, () => new nn.Linear(3));
     // @ts-expect-error -- there is no such reduction
     await fails("value", /^MSELoss: reduction must be one of/, () => new nn.MSELoss({ reduction: "max" }));
-    // @ts-expect-error -- the state of an LSTM is a pair
     await fails("value", /^LSTM.forward: hx must be/, () =>
+      // @ts-expect-error -- the state of an LSTM is a pair
       new nn.LSTM(1, 1).forward(torch.ones([1, 1]), torch.ones([1, 1])),
     );
     await fails("value", /^Linear: inFeatures must be a whole number, not 2.5/, () => new nn.Linear(2.5, 1));

@@ -98,8 +98,9 @@ test("a saved run resumes to the same bits", async ({ device }) => {
 });
 
 test("PyTorch's checkpoint and a released one resume as PyTorch does", async ({ device }) => {
+  /** @type {{ later: number[], later_scale: number }} */
   const pytorch = await torch.load(located("answers/pytorch-checkpoint.pt"));
-  const { later, later_scale } = /** @type {{ later: number[], later_scale: number }} */ (pytorch);
+  const { later, later_scale } = pytorch;
   for (const saved of [pytorch, await torch.load(located("checkpoint-v1.safetensors"))]) {
     const run = new Run(device);
     run.resume(saved);
@@ -206,10 +207,10 @@ test(
   async () => {
     const problem = new Problem("cpu");
     const params = problem.parameters();
-    // @ts-expect-error -- it is misspelt
     await fails(
       "value",
       /^AdamW: .*weight_decay; the nearest is weightDecay/,
+      // @ts-expect-error -- it is misspelt
       () => new optim.AdamW(params, { weight_decay: 1 }),
     );
     await fails("value", /^Adam: betas must be .* not \[0.9, 1\]/, () => new optim.Adam(params, { betas: [0.9, 1] }));

@@ -31,7 +31,7 @@ function maximum<const Of extends Signature>(
   op: (...args: never[]) => unknown,
   signature: Of,
 ): LayerClass<Of, MaxForward> {
-  return thin(op, signature) as unknown as LayerClass<Of, MaxForward>;
+  return thin(op, signature);
 }
 
 /** `MaxPool1d(kernelSize, stride = null, padding = 0, dilation = 1, returnIndices = false, ceilMode = false)`. */

@@ -22,6 +22,7 @@ import {
 /** Passes its input on as it is. It takes any arguments, so that it can stand in for any module. */
 export class Identity extends Module {
   constructor(...ignored: unknown[]);
+  // eslint-disable-next-line @typescript-eslint/no-useless-constructor -- it is there for its signature
   constructor() {
     super();
   }
