@@ -87,14 +87,14 @@ test("functions that start as x keep their digits near 0", async (on) => {
     "asinh",
     "atanh",
   ]);
-  const functions = names.map((name) => /** @type {Unary} */ ([name, (x) => x[name](), Math[name]]));
+  const functions = names.map((name) => /** @type {Unary} */ ([name, (x) => x[name](), (x) => Math[name](x)]));
   functions.push(["erf", (x) => x.erf(), (x) => (2 / Math.sqrt(Math.PI)) * (x - x ** 3 / 3)]);
   await holdFunctions(functions, sweep(1e-35, 0.02), on);
 });
 
 test("circular functions are right far from 0", async (on) => {
   const names = /** @type {const} */ (["sin", "cos", "tan"]);
-  const functions = names.map((name) => /** @type {Unary} */ ([name, (x) => x[name](), Math[name]]));
+  const functions = names.map((name) => /** @type {Unary} */ ([name, (x) => x[name](), (x) => Math[name](x)]));
   const nearRoots = list(300, (i) => Math.fround((Math.PI / 2) * 7 ** (i / 30)));
   await holdFunctions(functions, [...sweep(3, 1e38), ...nearRoots], on);
 });
