@@ -111,7 +111,8 @@ impl Selection {
         let (masks, lists): (Vec<_>, Vec<_>) = self.pickers.iter().partition(|picker| picker.is_mask());
         let listed = lists.iter().filter_map(|list| list.index.shape().last().copied()).find(|&size| size != 1);
         let known = listed.or((offered != 1).then_some(offered));
-        let length = known.or(masks.iter().map(|mask| mask.index.numel()).max()).unwrap_or(0);
+        let longest = masks.iter().map(|mask| mask.index.numel()).max().filter(|_| self.flat_shape()[self.dim] > 0);
+        let length = known.or(longest).unwrap_or(0);
 
         let counts = masks.iter().map(|mask| beside(&mask.index, &self.view)?.sum()).collect::<Result<Vec<_>>>()?;
         let counts = Tensor::stack(counts)?;
