@@ -49,7 +49,7 @@ export async function agrees(stem, device) {
     return loss.detach();
   });
   await compare("losses", torch.stack(found), losses);
-  await compare("changes of the loss", torch.stack(found).diff(), losses.diff(), await largest(losses) / 100);
+  await compare("changes of the loss", torch.stack(found).diff(), losses.diff(), (await largest(losses)) / 100);
   return worst;
 }
 

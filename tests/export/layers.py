@@ -30,7 +30,7 @@ class With(nn.Module):
         super().__init__()
         self.layer, self.call = layer, call
 
-    def forward(self, x: Tensor) -> Any:
+    def forward(self, x: Tensor) -> object:
         return self.call(self.layer, x)
 
 
@@ -58,17 +58,16 @@ def norms(*, train: bool) -> Case:
     return each(
         (4, 3, 5),
         nn.BatchNorm2d(4), nn.BatchNorm2d(4, affine=False, track_running_stats=False), nn.InstanceNorm2d(4),
-        nn.InstanceNorm2d(4, affine=True, track_running_stats=True), nn.GroupNorm(2, 4), nn.GroupNorm(1, 4, affine=False),
-        nn.LayerNorm([3, 5]), nn.RMSNorm(5), nn.LocalResponseNorm(3), F.normalize,
+        nn.InstanceNorm2d(4, affine=True, track_running_stats=True), nn.GroupNorm(2, 4),
+        nn.GroupNorm(1, 4, affine=False), nn.LayerNorm([3, 5]), nn.RMSNorm(5), nn.LocalResponseNorm(3), F.normalize,
         parametrizations.weight_norm(nn.Conv2d(4, 2, 2)), parametrizations.weight_norm(nn.Linear(5, 2), dim=1),
         parametrizations.weight_norm(nn.Linear(5, 2), dim=None), parametrizations.spectral_norm(nn.Linear(5, 3)),
-        lambda x: torch.native_layer_norm(x, [5], None, None, 1e-5)[0],
-        train=train,
+        lambda x: torch.native_layer_norm(x, [5], None, None, 1e-5)[0], train=train,
     )  # fmt: skip
 
 
 def spatial(axes: int) -> Case:
-    def layer(name: str, *args: Any, **kwargs: Any) -> Any:
+    def layer(name: str, *args: object, **kwargs: object) -> nn.Module:
         return getattr(nn, f"{name}{axes}d")(*args, **kwargs)
 
     linear = ("linear", "bilinear", "trilinear")[axes - 1]
@@ -78,9 +77,10 @@ def spatial(axes: int) -> Case:
         layer("Conv", 4, 2, 3, padding=1, padding_mode="circular"), layer("ConvTranspose", 4, 2, 3, 2, 1, 1, 2),
         layer("MaxPool", 2), layer("MaxPool", 3, 2, 1, ceil_mode=True, return_indices=True), layer("AvgPool", 2),
         layer("AvgPool", 3, 2, 1, count_include_pad=False), layer("AdaptiveAvgPool", 4), layer("AdaptiveAvgPool", 1),
-        layer("AdaptiveMaxPool", 3), layer("ReflectionPad", 2), layer("ReplicationPad", 1), layer("ConstantPad", 1, 0.5),
-        nn.Upsample(scale_factor=2), nn.Upsample(7, mode="nearest-exact"), nn.Upsample(scale_factor=1.5, mode=linear),
-        nn.Upsample(3, mode=linear, align_corners=True), nn.Upsample(3, mode="area"), lambda x: F.pad(x, (-1, 2)),
+        layer("AdaptiveMaxPool", 3), layer("ReflectionPad", 2), layer("ReplicationPad", 1),
+        layer("ConstantPad", 1, 0.5), nn.Upsample(scale_factor=2), nn.Upsample(7, mode="nearest-exact"),
+        nn.Upsample(scale_factor=1.5, mode=linear), nn.Upsample(3, mode=linear, align_corners=True),
+        nn.Upsample(3, mode="area"), lambda x: F.pad(x, (-1, 2)),
     )  # fmt: skip
 
 
@@ -91,8 +91,8 @@ def images() -> Case:
 
     return each(
         (4, 6, 6),
-        nn.PixelShuffle(2), nn.PixelUnshuffle(2), nn.ChannelShuffle(2), nn.Upsample(9, mode="bicubic"), nn.LPPool2d(2, 2),
-        nn.Sequential(nn.Unfold(2, stride=2), nn.Fold(6, 2, stride=2)), warp,
+        nn.PixelShuffle(2), nn.PixelUnshuffle(2), nn.ChannelShuffle(2), nn.Upsample(9, mode="bicubic"),
+        nn.LPPool2d(2, 2), nn.Sequential(nn.Unfold(2, stride=2), nn.Fold(6, 2, stride=2)), warp,
         lambda x: F.interpolate(x, 4, mode="bilinear", antialias=True),
         lambda x: F.interpolate(x, 4, mode="bicubic", antialias=True),
         lambda x: F.max_unpool2d(*F.max_pool2d(x, 2, return_indices=True), 2),
@@ -102,22 +102,24 @@ def images() -> Case:
 
 
 def recurrent() -> Case:
+    cells = (nn.LSTMCell, nn.GRUCell, nn.RNNCell)
     return each(
         (3, 4),
         nn.LSTM(4, 3, 2, batch_first=True, bidirectional=True), nn.LSTM(4, 5, batch_first=True, proj_size=2),
         nn.GRU(4, 3, 2, batch_first=True), nn.RNN(4, 3, batch_first=True),
         nn.RNN(4, 3, nonlinearity="relu", bias=False, batch_first=True),
-        *[With(cell(4, 3), lambda step, x: step(x[:, 1], step(x[:, 0]))) for cell in (nn.LSTMCell, nn.GRUCell, nn.RNNCell)],
+        *[With(cell(4, 3), lambda step, x: step(x[:, 1], step(x[:, 0]))) for cell in cells],
     )  # fmt: skip
 
 
 def attention() -> Case:
+    transformer = nn.Transformer(8, 2, 1, 1, 12, batch_first=True)
     causal = nn.Transformer.generate_square_subsequent_mask(5)
     return each(
         (5, 8),
         With(nn.MultiheadAttention(8, 2, batch_first=True), lambda layer, x: layer(x, x, x)),
         With(nn.MultiheadAttention(8, 2, batch_first=True), lambda layer, x: layer(x, x, x, x[..., 0] > 1.5)),
-        With(nn.Transformer(8, 2, 1, 1, 12, batch_first=True), lambda layer, x: layer(x, x, tgt_mask=causal, tgt_is_causal=True)),
+        With(transformer, lambda layer, x: layer(x, x, tgt_mask=causal, tgt_is_causal=True)),
         lambda x: F.scaled_dot_product_attention(x, x, x, is_causal=True),
         lambda x: torch.ops.aten._scaled_dot_product_flash_attention_for_cpu(x[None], x[None], x[None])[0],
         With(nn.Bilinear(8, 8, 2), lambda layer, x: layer(x, x)),
@@ -156,29 +158,33 @@ def written(x: Tensor) -> Tensor:
     return x.clamp_(min=-1).masked_fill_(x < 0, 3).index_fill_(1, rows, 2)
 
 
+def many(x: Tensor) -> list[object]:
+    return [
+        x.var(), x.std(1), x.var(1, unbiased=False), *torch.var_mean(x, (1, 2), correction=2, keepdim=True), x.norm(),
+        x.norm(1, -1), torch.linalg.norm(x, dim=1), torch.linalg.vector_norm(x, 3), x.logsumexp(1), x.sum(), x.amax(),
+        x.amin((0, 1)), x.prod(1), x.max(), *x.min(1), torch.max(x, x.cos()), x.argmin(), *x.sort(stable=True),
+        *x.topk(2), x.argsort(1, True), x.cumsum(1), x.cumprod(1), *x.median(1), 1 - x, 2 / (x * x + 1), 2**x, x % 2,
+        labels(x) // 2, x.div(2, rounding_mode="trunc"), x.round(), x.expm1(), ~(x > 0) | (x < -1) ^ (x == 0),
+        (x > 0).any(), (x > 0).all(1), labels(x) << 1, labels(x) & 1, torch.where(x > 0, x, 0.0),
+        torch.where(x > 0, 1, 2), x.clamp(x.cos()), x.nan_to_num(), x.clip(0, 1), x[:, [0, 2]], x[:, :, labels(x)[0]],
+        x[None, ..., -1], x.gather(1, labels(x)[:, None]), x.flip(1), x.scatter(1, labels(x)[:, None], 2.0),
+        x.scatter_reduce(1, labels(x)[:, None], x.cos(), "amax"), x.index_add(1, labels(x)[0], x),
+        x.index_select(2, labels(x)[0]), F.one_hot(labels(x), 4), x.roll(1, 1), x.tril(), x.repeat(1, 2, 1),
+        x.repeat_interleave(2, 1), x.unfold(1, 2, 1), x.tile(2), *x.split([1, 3], 1), *x.tensor_split(2, 2),
+        *x.unbind(1), x.movedim(0, 2), x[0].T, x.narrow(1, 1, 2), torch.einsum("bij,bkj->bik", x, x), x.baddbmm(x, x),
+        x[0, 0].outer(x[0, 1]), torch.tensordot(x, x[0], 1), x.new_zeros(2), torch.full_like(x, 2),
+        torch.linspace(0, 1, 3), torch.eye(2), torch.tensor([1.0, 2]), *torch.meshgrid(x[0, 0], x[0, 1], indexing="ij"),
+        torch.arange(1, x.shape[0] * 2, 2), x.type_as(labels(x)), x / x.shape[0] ** 0.5, x[: x.shape[0] // 2],
+        x * max(x.shape[0], 1), x.half().float(), x.numel() % 5, torch.bucketize(x.detach(), torch.arange(3.0)),
+        torch.isin(labels(x), labels(x)[0]), x.diff(), x.to(x), torch.special.expit(x), torch.special.erf(x),
+        x.masked_scatter(x > 0, x.cos()), torch.empty_like(x).fill_(2),
+    ]  # fmt: skip
+
+
 def ops() -> Case:
     return each(
-        (4, 4),
-        written,
+        (4, 4), written, many,
         lambda x: (x[0].fill_diagonal_(1), x.detach().clone().resize_(2, 3), x.mH, x.unfold(2, 2, 2).sin()),
-        lambda x: (x.var(), x.std(1), x.var(1, unbiased=False), *torch.var_mean(x, (1, 2), correction=2, keepdim=True)),
-        lambda x: (x.norm(), x.norm(1, -1), torch.linalg.norm(x, dim=1), torch.linalg.vector_norm(x, 3), x.logsumexp(1)),
-        lambda x: (x.sum(), x.amax(), x.amin((0, 1)), x.prod(1), x.max(), *x.min(1), torch.max(x, x.cos()), x.argmin()),
-        lambda x: (*x.sort(stable=True), *x.topk(2), x.argsort(1, True), x.cumsum(1), x.cumprod(1), *x.median(1)),
-        lambda x: (1 - x, 2 / (x * x + 1), 2**x, x % 2, labels(x) // 2, x.div(2, rounding_mode="trunc"), x.round(), x.expm1()),
-        lambda x: (~(x > 0) | (x < -1) ^ (x == 0), (x > 0).any(), (x > 0).all(1), labels(x) << 1, labels(x) & 1),
-        lambda x: (torch.where(x > 0, x, 0.0), torch.where(x > 0, 1, 2), x.clamp(x.cos()), x.nan_to_num(), x.clip(0, 1)),
-        lambda x: (x[:, [0, 2]], x[:, :, labels(x)[0]], x[None, ..., -1], x.gather(1, labels(x)[:, None]), x.flip(1)),
-        lambda x: (x.scatter(1, labels(x)[:, None], 2.0), x.scatter_reduce(1, labels(x)[:, None], x.cos(), "amax")),
-        lambda x: (x.index_add(1, labels(x)[0], x), x.index_select(2, labels(x)[0]), F.one_hot(labels(x), 4)),
-        lambda x: (x.roll(1, 1), x.tril(), x.repeat(1, 2, 1), x.repeat_interleave(2, 1), x.unfold(1, 2, 1), x.tile(2)),
-        lambda x: (*x.split([1, 3], 1), *x.tensor_split(2, 2), *x.unbind(1), x.movedim(0, 2), x[0].T, x.narrow(1, 1, 2)),
-        lambda x: (torch.einsum("bij,bkj->bik", x, x), x.baddbmm(x, x), x[0, 0].outer(x[0, 1]), torch.tensordot(x, x[0], 1)),
-        lambda x: (x.new_zeros(2), torch.full_like(x, 2), torch.linspace(0, 1, 3), torch.eye(2), torch.tensor([1.0, 2])),
-        lambda x: (*torch.meshgrid(x[0, 0], x[0, 1], indexing="ij"), torch.arange(1, x.shape[0] * 2, 2), x.type_as(labels(x))),
-        lambda x: (x / x.shape[0] ** 0.5, x[: x.shape[0] // 2], x * max(x.shape[0], 1), x.half().float(), x.numel() % 5),
-        lambda x: (torch.bucketize(x.detach(), torch.arange(3.0)), torch.isin(labels(x), labels(x)[0]), x.diff(), x.to(x)),
-        lambda x: (torch.special.expit(x), torch.special.erf(x), x.masked_scatter(x > 0, x.cos()), torch.empty_like(x).fill_(2)),
     )  # fmt: skip
 
 

@@ -38,7 +38,7 @@ def split(inputs: Inputs) -> tuple[tuple[Any, ...], dict[str, Any]]:
     return ((), inputs) if isinstance(inputs, dict) else (inputs, {})
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> object:
     """A copy in lists and dicts, as cresset gives it."""
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
@@ -47,7 +47,7 @@ def plain(value: Any) -> Any:
     return value.detach().clone() if isinstance(value, torch.Tensor) else value
 
 
-def varying_sizes(case: Case) -> Any:
+def varying_sizes(case: Case) -> torch.export.ShapesCollection:
     sizes = torch.export.ShapesCollection()
     for example, *others in zip(*(pytree.tree_leaves(split(run)) for run in case.runs), strict=True):
         if isinstance(example, torch.Tensor):
@@ -71,7 +71,7 @@ def save(program: torch.export.ExportedProgram, path: Path) -> None:
     torch.export.save(program, path.with_name(f"{path.name}.pt2"))
 
 
-def objective(outputs: Any) -> torch.Tensor:
+def objective(outputs: object) -> torch.Tensor:
     tracked = [leaf for leaf in pytree.tree_leaves(outputs) if getattr(leaf, "requires_grad", False)]
     return torch.stack([leaf.float().sin().mean() for leaf in tracked]).sum()
 
@@ -114,4 +114,6 @@ def record(case: Case, path: Path, *, core: bool = True) -> None:
         save(program.run_decompositions(), path)
         # Decomposing drops what stops a gradient.
         stops = any(re.search("detach|set_grad_enabled", str(node.target)) for node in program.graph.nodes)
-        torch.save({**eager, "grads": {}, "losses": torch.empty(0)} if stops else eager, path.with_name(f"{path.name}.pt"))
+        torch.save(
+            {**eager, "grads": {}, "losses": torch.empty(0)} if stops else eager, path.with_name(f"{path.name}.pt")
+        )

@@ -61,14 +61,14 @@ class Nested(nn.Module):
         super().__init__()
         self.gain = nn.Parameter(torch.tensor(2.0))
 
-    def forward(self, batch: dict[str, Any], count: int) -> Any:
+    def forward(self, batch: dict[str, Any], count: int) -> object:
         pairs = batch["signal"].view(-1, 2) * self.gain
         batch["tallies"][0].add_(1)
         return pairs.unbind(1), batch["tallies"][0] * count + batch["tallies"][1]
 
 
 def nested() -> Case:
-    def inputs(length: int, count: int) -> Any:
+    def inputs(length: int, count: int) -> tuple[Any, ...]:
         return ({"signal": torch.randn(length), "tallies": [torch.zeros(2), torch.ones(2)]}, count)
 
     shapes = ({"signal": {0: 2 * Dim("half", min=3, max=8)}, "tallies": [None, None]}, Dim.DYNAMIC)

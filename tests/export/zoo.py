@@ -85,14 +85,16 @@ TRANSFORMERS: list[tuple[str, str, dict[str, Any]]] = [
     ("OPTForCausalLM", "text", {**TEXT, "ffn_dim": 24, "word_embed_proj_dim": 16}),
     ("Lfm2ForCausalLM", "text", {**DECODER, "num_hidden_layers": 2, "full_attn_idxs": [1]}),
     ("MambaForCausalLM", "text", {**TEXT, "state_size": 4}),
-    ("Mamba2ForCausalLM", "text", {**TEXT, "state_size": 4, "num_heads": 4, "head_dim": 8, "n_groups": 1, "chunk_size": 4}),
+    ("Mamba2ForCausalLM", "text", {**TEXT, "state_size": 4, "num_heads": 4, "head_dim": 8, "n_groups": 1,
+        "chunk_size": 4}),
     ("MixtralForCausalLM", "text", {**EXPERTS, "num_local_experts": 4}),
     ("Qwen3MoeForCausalLM", "text", {**EXPERTS, "num_experts": 4}),
     ("GptOssForCausalLM", "text", {**EXPERTS, "num_local_experts": 4, "num_hidden_layers": 2}),
     ("Llama4ForCausalLM", "text", {**DECODER, "num_local_experts": 2, "intermediate_size_mlp": 24}),
-    ("DeepseekV3ForCausalLM", "text", {**TEXT, "num_key_value_heads": 2, "num_hidden_layers": 2, "first_k_dense_replace": 1,
-        "n_routed_experts": 4, "n_group": 2, "topk_group": 1, "num_experts_per_tok": 2, "moe_intermediate_size": 8,
-        "kv_lora_rank": 8, "q_lora_rank": 8, "qk_rope_head_dim": 4, "qk_nope_head_dim": 4, "v_head_dim": 8}),
+    ("DeepseekV3ForCausalLM", "text", {**TEXT, "num_key_value_heads": 2, "num_hidden_layers": 2,
+        "first_k_dense_replace": 1, "n_routed_experts": 4, "n_group": 2, "topk_group": 1, "num_experts_per_tok": 2,
+        "moe_intermediate_size": 8, "kv_lora_rank": 8, "q_lora_rank": 8, "qk_rope_head_dim": 4, "qk_nope_head_dim": 4,
+        "v_head_dim": 8}),
     ("Qwen3NextForCausalLM", "text", {**EXPERTS, "num_experts": 4, "shared_expert_intermediate_size": 8,
         "num_hidden_layers": 2, "layer_types": ["linear_attention", "full_attention"], "linear_key_head_dim": 4,
         "linear_value_head_dim": 4, "linear_num_key_heads": 2, "linear_num_value_heads": 2}),
@@ -110,8 +112,8 @@ TRANSFORMERS: list[tuple[str, str, dict[str, Any]]] = [
     ("Dinov2Model", "larger", VISION),
     ("BeitModel", "image", {**VISION, "use_relative_position_bias": True}),
     ("YolosForObjectDetection", "larger", {**VISION, "image_size": [32, 32], "num_detection_tokens": 4}),
-    *[(f"{name}Model", "image", {"image_size": 32, "embed_dim": 8, "depths": [2, 1], "num_heads": [2, 2], "window_size": 4})
-      for name in ("Swin", "Swinv2")],
+    *[(f"{name}Model", "image", {"image_size": 32, "embed_dim": 8, "depths": [2, 1], "num_heads": [2, 2],
+        "window_size": 4}) for name in ("Swin", "Swinv2")],
     ("ConvNextV2Model", "image", {**STAGES, "num_stages": 2}),
     ("MobileNetV2Model", "image", {"depth_multiplier": 0.1, "initializer_range": 0.3}),
     ("MobileViTModel", "larger", {"hidden_sizes": [8, 8, 8], "neck_hidden_sizes": [8] * 7}),
@@ -126,8 +128,9 @@ TRANSFORMERS: list[tuple[str, str, dict[str, Any]]] = [
 TIMM = [
     "test_efficientnet", "test_efficientnet_evos", "test_nfnet", "test_byobnet", "test_convnext", "test_mambaout",
     "test_resnet", "test_vit3", "mobilenetv3_small_050", "tinynet_e", "ghostnet_050", "regnety_002", "repvit_m0_9",
-    "mobilevitv2_050", "edgenext_xx_small", "efficientvit_b0", "levit_128s", "xcit_nano_12_p16_224", "coatnet_pico_rw_224",
-    "maxvit_rmlp_pico_rw_256", "eva02_tiny_patch14_224", "pvt_v2_b0", "halonet26t", "mobilenetv4_conv_small_035",
+    "mobilevitv2_050", "edgenext_xx_small", "efficientvit_b0", "levit_128s", "xcit_nano_12_p16_224",
+    "coatnet_pico_rw_224", "maxvit_rmlp_pico_rw_256", "eva02_tiny_patch14_224", "pvt_v2_b0", "halonet26t",
+    "mobilenetv4_conv_small_035",
 ]  # fmt: skip
 
 

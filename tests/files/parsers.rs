@@ -1,12 +1,16 @@
 //! A way into each parser for arbitrary bytes, and what must then hold. The fuzzer in `fuzz/` shares this file.
 
-use std::{fs, io::Write, path::Path};
+#[path = "../export/archive.rs"]
+mod archive;
+
+use std::{fs, path::Path};
 
 use cresset::{
-    ErrorKind,
+    ErrorKind, Result, export,
     io::{self, Data},
+    nn::Module,
 };
-use rawzip::{CompressionMethod, ZipArchive, ZipArchiveWriter};
+use rawzip::{CompressionMethod, ZipArchive};
 use serde_json::{Value, json};
 
 pub struct Parser {
@@ -17,7 +21,7 @@ pub struct Parser {
     file_with: fn(&[u8]) -> Vec<u8>,
 }
 
-pub const PARSERS: [Parser; 8] = [
+pub const PARSERS: [Parser; 9] = [
     Parser { name: "pickle", part_of: pickle_of, file_with: torch_file },
     Parser { name: "zip", part_of: |file| if_it_starts(file, b"PK"), file_with: <[u8]>::to_vec },
     Parser { name: "legacy", part_of: |file| if_it_starts(file, b"\x80"), file_with: <[u8]>::to_vec },
@@ -26,12 +30,14 @@ pub const PARSERS: [Parser; 8] = [
     Parser { name: "safetensors", part_of: |file| header_of(file).map(|_| file.to_vec()), file_with: <[u8]>::to_vec },
     Parser { name: "header", part_of: |file| header_of(file).map(<[u8]>::to_vec), file_with: file_with_header },
     Parser { name: "structure", part_of: structure_of, file_with: file_with_structure },
+    Parser { name: "export", part_of: graph_of, file_with: program_with_graph },
 ];
 
 impl Parser {
     /// Inputs to start from, out of the files in `tests/files`, which is `folder`.
     pub fn seeds(&self, folder: &Path) -> Vec<Vec<u8>> {
-        let listed = ["samples", "saved"].iter().flat_map(|name| fs::read_dir(folder.join(name)).unwrap());
+        let folders: &[_] = if self.name == "export" { &["../export/samples"] } else { &["samples", "saved"] };
+        let listed = folders.iter().flat_map(|name| fs::read_dir(folder.join(name)).unwrap());
         let mut paths: Vec<_> = listed.map(|entry| entry.unwrap().path()).collect();
         // It is slow by design, and so is most of what it mutates to.
         paths.retain(|path| !path.ends_with("laughs.pt"));
@@ -41,7 +47,7 @@ impl Parser {
 
     /// Panics unless `input` is refused as a bad file, or gives data that can be saved and loaded. Says if it loaded.
     pub fn check(&self, input: &[u8]) -> bool {
-        match io::from_bytes(&(self.file_with)(input)) {
+        match self.load(&(self.file_with)(input)) {
             Ok(data) if is_small(&data) => {
                 let saved = io::to_bytes_blocking(&data).unwrap();
                 assert!(io::to_bytes_blocking(&io::from_bytes(&saved).unwrap()).unwrap() == saved);
@@ -53,6 +59,13 @@ impl Parser {
             }
         }
         true
+    }
+
+    fn load(&self, file: &[u8]) -> Result<Data> {
+        if self.name != "export" {
+            return io::from_bytes(file);
+        }
+        export::from_bytes(file)?.module().state_dict().map(Data::from)
     }
 }
 
@@ -80,16 +93,16 @@ fn pickle_of(file: &[u8]) -> Option<Vec<u8>> {
 
 /// A `torch.save` file with 16 storages of 256 bytes.
 pub fn torch_file(pickle: &[u8]) -> Vec<u8> {
-    let mut archive = ZipArchiveWriter::new(Vec::new());
     let storages = (0..16).map(|key| (format!("a/data/{key}"), &[1; 256][..]));
-    for (name, bytes) in storages.chain([("a/data.pkl".to_owned(), pickle)]) {
-        let (mut entry, config) = archive.new_file(&*name).start().unwrap();
-        let mut writer = config.wrap(&mut entry);
-        writer.write_all(bytes).unwrap();
-        let (_, descriptor) = writer.finish().unwrap();
-        entry.finish(descriptor).unwrap();
-    }
-    archive.finish().unwrap()
+    archive::zip(storages.chain([("a/data.pkl".to_owned(), pickle)]))
+}
+
+fn graph_of(file: &[u8]) -> Option<Vec<u8>> {
+    archive::record(file, archive::GRAPH).map(<[u8]>::to_vec)
+}
+
+fn program_with_graph(graph: &[u8]) -> Vec<u8> {
+    archive::with_record(include_bytes!("../export/samples/language.pt2"), archive::GRAPH, graph)
 }
 
 fn header_of(file: &[u8]) -> Option<&[u8]> {

@@ -1,7 +1,6 @@
 //! `cargo xtask bench`: builds and fetches the contestants, and starts the race in `benches/race`.
 
 use std::{
-    env,
     num::NonZeroUsize,
     path::{self, Path, PathBuf},
     process::Command,
@@ -18,15 +17,6 @@ use crate::{
 };
 
 const RACE: &str = "node benches/race/main.js";
-/// PyTorch, and what downloads and exports the models.
-const PYTHON_PACKAGES: [&str; 6] = [
-    "torch==2.11.0",
-    "numpy==2.4.6",
-    "transformers==5.27.1",
-    "timm==1.0.31",
-    "torchvision==0.26.0",
-    "onnxscript==0.7.2",
-];
 
 /// Everyone but PyTorch, which always races, since its results are the answers.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -83,7 +73,7 @@ pub fn run(options: &Options) -> Result<()> {
     command(RACE).arg("--check-filters").args(&options.only).run()?;
 
     let mut race = command(RACE);
-    race.env("CRESSET_PYTHON", python()?);
+    race.env("CRESSET_PYTHON", tools::pytorch()?);
     if has_any(&[Native]) {
         race.env("CRESSET_NATIVE", executable(command(&build).args(["--bench", "native"]))?);
     }
@@ -110,11 +100,6 @@ pub fn run(options: &Options) -> Result<()> {
         .args(&options.only);
     ensure!(race.status()?.success(), "the race did not finish, or cresset failed a workload");
     Ok(())
-}
-
-/// The Python that `CRESSET_PYTHON` names, or else one into which PyTorch is installed now.
-fn python() -> Result<PathBuf> {
-    env::var_os("CRESSET_PYTHON").map_or_else(|| tools::python_with(&PYTHON_PACKAGES), |named| Ok(named.into()))
 }
 
 /// Runs a `cargo build` of one program, and returns its path.

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::shell::{self, Run, command};
 
 /// As `PARSERS` in `tests/files/parsers.rs`.
-const PARSERS: [&str; 8] = ["pickle", "zip", "legacy", "npy", "index", "safetensors", "header", "structure"];
+const PARSERS: [&str; 9] = ["pickle", "zip", "legacy", "npy", "index", "safetensors", "header", "structure", "export"];
 /// The coverage that guides libFuzzer, which a stable rustc can add.
 const COVERAGE: &str = "-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \
     -Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table \

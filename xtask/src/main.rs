@@ -4,6 +4,7 @@ mod bench;
 mod checks;
 mod fuzz;
 mod generate;
+mod models;
 mod package;
 mod shell;
 mod tools;
@@ -28,6 +29,8 @@ enum Task {
     Examples,
     /// Races cresset against PyTorch, Candle and the browser peers, and checks every result.
     Bench(bench::Options),
+    /// Exports models from PyTorch, and holds cresset to their outputs and gradients.
+    Models(models::Options),
     /// Fuzzes the file parsers.
     Fuzz(fuzz::Options),
     /// Builds the package, and serves the pages of web/ on loopback.
@@ -60,6 +63,7 @@ fn run(task: Task) -> Result<()> {
                 .run()
         }
         Task::Bench(options) => bench::run(&options),
+        Task::Models(options) => models::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Web { port, build } => {
             package::build(build)?;

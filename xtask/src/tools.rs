@@ -16,6 +16,16 @@ pub const WASM_TARGET: &str = "wasm32-unknown-unknown";
 /// The oldest Rust that builds the crate and for which conda-forge has the wasm target.
 const CONDA_RUST: &str = "1.96.0";
 const PYTHON_LINTERS: [&str; 2] = ["ruff==0.17.8", "mypy==2.5.0"];
+/// PyTorch, and what downloads and exports the models.
+const PYTORCH: [&str; 7] = [
+    "torch==2.11.0",
+    "numpy==2.4.6",
+    "transformers==5.27.1",
+    "timm==1.0.31",
+    "torchvision==0.26.0",
+    "diffusers==0.43.0",
+    "onnxscript==0.7.2",
+];
 
 /// Where downloaded tools stay, for every checkout.
 fn cache() -> Result<PathBuf> {
@@ -110,6 +120,11 @@ pub fn python_with(packages: &[&str]) -> Result<PathBuf> {
         Command::new(&python).args(["-m", "pip", "install", "--quiet"]).args(packages).run()
     })?;
     Ok(python)
+}
+
+/// The Python that `CRESSET_PYTHON` names, or else one into which PyTorch is installed now.
+pub fn pytorch() -> Result<PathBuf> {
+    env::var_os("CRESSET_PYTHON").map_or_else(|| python_with(&PYTORCH), |named| Ok(named.into()))
 }
 
 /// The browser that the tests drive: the one that `CHROMIUM` names, or else one from `PATH`.

@@ -43,7 +43,13 @@ test("an exported model moves, with its constants, and sees a replaced parameter
   // The graph reads a tied weight under one of its names.
   const zeros = new torch.nn.Parameter(torch.zeros([7, 4]));
   for (const path of ["embed", "head"]) model.getSubmodule(path).registerParameter("weight", zeros);
-  await holds(model.forward(words({ device: "cpu" })).logits.abs().sum(), 0);
+  await holds(
+    model
+      .forward(words({ device: "cpu" }))
+      .logits.abs()
+      .sum(),
+    0,
+  );
 });
 
 test("an exported forward runs hooks, and keeps only its outputs", async (on) => {
@@ -61,9 +67,13 @@ test("an exported forward runs hooks, and keeps only its outputs", async (on) =>
 
 test("a wrong input to an exported model is named", async (on) => {
   const [model, { input_ids: ids, mask }] = [await language(on), words(on)];
-  await fails("shape", /^forward: mask has shape \[3, 2\], but was exported for \[2, 3\]/, () => model.forward(ids, mask.T));
+  await fails("shape", /^forward: mask has shape \[3, 2\], but was exported for \[2, 3\]/, () =>
+    model.forward(ids, mask.T),
+  );
   await fails("dtype", /input_ids is float32, but was exported as int64/, () => model.forward(ids.float(), mask));
-  await fails("value", /no input inputIds; it was exported with input_ids, mask/, () => model.forward({ inputIds: ids }));
+  await fails("value", /no input inputIds; it was exported with input_ids, mask/, () =>
+    model.forward({ inputIds: ids }),
+  );
   mask.dispose();
   await fails("disposed", /^forward: /, () => model.forward(ids, mask));
 });
@@ -72,5 +82,5 @@ test("export.load names every missing op, and the file", async (on) => {
   const lacks = /^export\.load: .*lacking\.pt2: .*aten\.linalg_inv\.default, aten\.special_bessel_j0\.default$/;
   await fails("unsupported", lacks, () => torch.export.load(urlOf("refused/lacking.pt2"), on));
   await fails("format", /a checkpoint opens with load/, () => torch.export.load(urlOf("samples/nested.pt"), on));
-  await fails("format", /HTML page/, () => torch.export.load(new Blob(["<html>"]), on));
+  await fails("format", /HTML/, () => torch.export.load(new Blob(["<html>"]), on));
 });
