@@ -10,7 +10,7 @@ import { serveFolder } from "../../xtask/js/server.js";
 import { devices, openPage } from "./chromium.js";
 import { temporaryFolder } from "./temporary.js";
 
-/** The sizes of distilgpt2's tensors, with its attention masks, as its file on the hub has them. */
+/** The sizes of distilgpt2's tensors, with an attention mask for each layer. */
 const LAYER = [768, 768, 1024 * 1024, 768 * 2304, 2304, 768 * 768, 768, 768, 768, 768 * 3072, 3072, 3072 * 768, 768];
 const COUNTS = [50257 * 768, 1024 * 768, ...Array.from({ length: 6 }, () => LAYER).flat(), 768, 768];
 const BYTES = 4 * COUNTS.reduce((sum, count) => sum + count);
@@ -22,9 +22,10 @@ function writeFile(path) {
   let end = 0;
   const entries = COUNTS.map((count) => ({ dtype: "F32", shape: [count], data_offsets: [end, (end += 4 * count)] }));
   const header = JSON.stringify(Object.fromEntries(entries.entries()));
-  appendFileSync(path, BigUint64Array.of(BigInt(header.length)));
+  appendFileSync(path, new Uint8Array(BigUint64Array.of(BigInt(header.length)).buffer));
   appendFileSync(path, header);
-  for (const [at, count] of COUNTS.entries()) appendFileSync(path, new Float32Array(count).fill(at));
+  for (const [at, count] of COUNTS.entries())
+    appendFileSync(path, new Uint8Array(new Float32Array(count).fill(at).buffer));
 }
 
 /**

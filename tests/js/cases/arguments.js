@@ -68,8 +68,8 @@ test("an unknown keyword names the nearest known one", async (on) => {
   const x = torch.ones([2], on);
   // @ts-expect-error: misspelt
   await fails("value", /^sum: .*keepDims.*nearest is keepdim/, () => x.sum(0, { keepDims: true }));
-  // @ts-expect-error: snake_case
   await fails("value", /^zeros: .*requires_grad.*nearest is requiresGrad/, () =>
+    // @ts-expect-error: snake_case
     torch.zeros([1], { requires_grad: true }),
   );
   // @ts-expect-error: snake_case

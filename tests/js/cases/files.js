@@ -4,7 +4,6 @@ import * as torch from "cresset";
 import { equal, fails, holds, ok, test, thrownBy } from "../harness.js";
 import { bytesOf, loads, matches, refusals, urlOf } from "../samples.js";
 
-
 /**
  * A response that gives `bytes` in pieces, as they are asked for, and then closes unless `end` does otherwise.
  * @param {Uint8Array} bytes
