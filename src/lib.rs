@@ -1,6 +1,5 @@
 //! PyTorch's way of computing, on SIMD CPU kernels and on the GPU, natively and as wasm.
 
-#![allow(dead_code, unused_macros)]
 #![warn(missing_docs)]
 #![cfg_attr(target_family = "wasm", allow(clippy::arc_with_non_send_sync, reason = "GPU handles stay on one thread"))]
 

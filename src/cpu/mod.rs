@@ -37,7 +37,6 @@ mod vector;
 mod workspace;
 
 pub use self::parallel::{num_threads, set_num_threads};
-#[allow(unused_imports)]
 pub(crate) use self::{
     allocator::{Buffer, empty_cache},
     isa::Isa,
