@@ -61,7 +61,7 @@ export function exportModel(job, names) {
   for (const file of [`${job.files}.pt2`, ...(needsOnnx ? [`${job.files}.onnx`] : [])]) {
     if (existsSync(file)) continue;
     console.error(`exporting ${file}`);
-    const args = ["benches/python/export.py", JSON.stringify(job), file];
+    const args = ["benches/python/export_model.py", JSON.stringify(job), file];
     execFileSync(CRESSET_PYTHON, args, { stdio: ["ignore", process.stderr, process.stderr] });
   }
 }

@@ -12,7 +12,7 @@
  * @typedef {object} Workload
  * @property {"add" | "matmul" | "softmax" | "sum" | "conv" | "mlp" | "cnn" | "model" | "queue"} kind
  * @property {InputSpec[]} inputs
- * @property {string} [model] Its name in `python/export.py`.
+ * @property {string} [model] Its name in `python/export_model.py`.
  * @property {string[]} [only] The contestants that race it, if not all.
  * @property {boolean} [fromImport] Whether the time is that from importing the library to its first result.
  * @property {number} [chain] How many dependent ops one call makes.

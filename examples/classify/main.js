@@ -1,4 +1,4 @@
-// Says what a picture shows, in Node, with the ResNet-18 that export.py exports, and the flags of main.rs.
+// Says what a picture shows, in Node, with the ResNet-18 that resnet.py exports, and the flags of main.rs.
 
 import { readFile } from "node:fs/promises";
 import { parseArgs } from "node:util";

@@ -1,4 +1,4 @@
-//! Says what a picture shows, with the ResNet-18 that `export.py` exports.
+//! Says what a picture shows, with the ResNet-18 that `resnet.py` exports.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -36,7 +36,7 @@ const DEVIATION: [f32; 3] = [0.229, 0.224, 0.225];
 struct Arguments {
     /// A JPEG file.
     picture: PathBuf,
-    /// What `export.py` wrote. The labels lie beside it.
+    /// What `resnet.py` wrote. The labels lie beside it.
     #[arg(long, default_value = "resnet18.pt2")]
     model: PathBuf,
     /// `cpu` or `gpu`. By default the GPU, if it is hardware.

@@ -3,18 +3,21 @@
 
 pub mod download;
 
-use cresset::{Device, gpu};
+use cresset::Device;
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// The device that was asked for, or else the GPU if it is hardware, with a description of it.
 pub fn pick_device(asked: Option<Device>) -> Result<(Device, String)> {
-    let device = asked.unwrap_or_else(|| if gpu::is_available() { Device::Gpu } else { Device::Cpu });
-    if device == Device::Cpu {
-        return Ok((device, format!("the CPU, {} threads", cresset::num_threads())));
+    #[cfg(feature = "gpu")]
+    if asked.map_or_else(cresset::gpu::is_available, |device| device == Device::Gpu) {
+        cresset::gpu::init_blocking(cresset::gpu::Options::new())?;
+        return Ok((Device::Gpu, format!("the GPU, {}", cresset::gpu::info().name)));
     }
-    gpu::init_blocking(gpu::Options::new())?;
-    Ok((device, format!("the GPU, {}", gpu::info().name)))
+    match asked {
+        None | Some(Device::Cpu) => Ok((Device::Cpu, format!("the CPU, {} threads", cresset::num_threads()))),
+        Some(other) => Err(format!("this build has no {other} device").into()),
+    }
 }
 
 /// Runs a program, and prints its error as a sentence.

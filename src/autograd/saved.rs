@@ -44,10 +44,6 @@ impl Meta {
         self.dtype
     }
 
-    pub fn device(&self) -> Device {
-        self.device
-    }
-
     pub fn zeros(&self) -> Result<Tensor> {
         Tensor::zeros_with(self.shape(), ZerosOptions::new().dtype(self.dtype).device(self.device))
     }

@@ -106,8 +106,7 @@ pub(super) fn stats() -> MemoryStats {
     CACHE.lock().stats
 }
 
-/// Returns the memory that no tensor uses to the system.
-pub(crate) fn empty_cache() {
+pub(super) fn empty_cache() {
     CACHE.lock().empty();
 }
 

@@ -37,11 +37,7 @@ mod vector;
 mod workspace;
 
 pub use self::parallel::{num_threads, set_num_threads};
-pub(crate) use self::{
-    allocator::{Buffer, empty_cache},
-    isa::Isa,
-    loops::Loops,
-};
+pub(crate) use self::{allocator::Buffer, isa::Isa, loops::Loops};
 use self::{
     convolution::{convolve, input_grad, weight_grad},
     index::Indexing,
@@ -69,6 +65,10 @@ impl Backend for Cpu {
 
     fn memory_stats(&self) -> MemoryStats {
         allocator::stats()
+    }
+
+    fn empty_cache(&self) {
+        allocator::empty_cache();
     }
 
     fn write(&self, storage: &Storage, byte_offset: usize, bytes: &[u8]) -> Result<()> {

@@ -26,6 +26,12 @@ impl Backend for Gpu {
         platform::existing_context().map(|context| context.allocator.lock().stats()).unwrap_or_default()
     }
 
+    fn empty_cache(&self) {
+        if let Some(context) = platform::existing_context() {
+            context.empty_cache();
+        }
+    }
+
     fn write(&self, storage: &Storage, byte_offset: usize, bytes: &[u8]) -> Result<()> {
         let Buffer { context, block } = Buffer::of(storage)?;
         context.queue.lock().write(context, block, byte_offset as u64, bytes);

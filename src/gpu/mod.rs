@@ -121,10 +121,3 @@ pub fn synchronize() -> impl Future<Output = Result<()>> {
 pub fn synchronize_blocking() -> Result<()> {
     pollster::block_on(synchronize())
 }
-
-/// Gives the memory that no tensor uses back to the driver.
-pub fn empty_cache() {
-    if let Some(context) = platform::existing_context() {
-        context.empty_cache();
-    }
-}

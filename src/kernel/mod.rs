@@ -92,6 +92,8 @@ pub(crate) trait Backend {
 
     fn memory_stats(&self) -> MemoryStats;
 
+    fn empty_cache(&self);
+
     /// Fills part of a storage that no kernel has used yet. `byte_offset` is a multiple of 8.
     fn write(&self, storage: &Storage, byte_offset: usize, bytes: &[u8]) -> Result<()>;
 
@@ -197,6 +199,20 @@ pub(crate) fn backend(device: Device) -> Result<&'static dyn Backend> {
         Device::Gpu => Ok(&crate::gpu::Gpu),
         #[cfg(not(feature = "gpu"))]
         Device::Gpu => bail!(Device, "this build of cresset has no GPU: turn on the crate's \"gpu\" feature"),
+    }
+}
+
+impl Device {
+    /// What this device's allocator holds. A device that is not there holds nothing.
+    pub fn memory_stats(self) -> MemoryStats {
+        backend(self).map(Backend::memory_stats).unwrap_or_default()
+    }
+
+    /// Gives the memory that no tensor uses back to the system.
+    pub fn empty_cache(self) {
+        if let Ok(backend) = backend(self) {
+            backend.empty_cache();
+        }
     }
 }
 

@@ -83,6 +83,7 @@ macro_rules! row {
                 kind: <$type as $crate::table::ParamType>::KIND,
                 default: $default,
             }),*] },
+            #[cfg(any(test, feature = "__js"))]
             positional: <[&str]>::len(&[$(stringify!($positional)),*]),
             returns: row!(@returns $returns),
             body: row!(@body $kind [$($param: $type,)*] $body),
@@ -92,6 +93,7 @@ macro_rules! row {
             places: row!(@places $scope $($param)*),
             #[cfg(any(test, feature = "__describe"))]
             about: $crate::table::About {
+                #[cfg(all(target_family = "wasm", feature = "__describe"))]
                 docs: concat!($($doc),+),
                 rust_name: stringify!($name),
                 module: module_path!(),

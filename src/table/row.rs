@@ -11,6 +11,7 @@ pub(crate) struct Op {
     pub in_place_name: Option<&'static str>,
     pub params: &'static [Param],
     /// How many parameters can be given by position; the rest are keywords only.
+    #[cfg(any(test, feature = "__js"))]
     pub positional: usize,
     pub returns: Returns,
     pub body: Body,
@@ -28,6 +29,7 @@ pub(crate) struct Op {
 /// What only the generator and the tests read, and so stays out of the download.
 #[cfg(any(test, feature = "__describe"))]
 pub(crate) struct About {
+    #[cfg(all(target_family = "wasm", feature = "__describe"))]
     pub docs: &'static str,
     pub rust_name: &'static str,
     /// The source file, which names the op's family.

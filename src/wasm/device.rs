@@ -4,7 +4,7 @@ use js_sys::{Object, Reflect};
 use wasm_bindgen::prelude::*;
 
 use super::slots;
-use crate::{Device, MemoryStats, kernel};
+use crate::Device;
 
 /// Roughly what a tensor with a node of the graph takes besides its elements.
 const BYTES_PER_HANDLE: f64 = 1024.0;
@@ -13,14 +13,14 @@ pub(super) fn device_numbered(number: usize) -> Device {
     [Device::Cpu, Device::Gpu][number]
 }
 
-/// A device that is not there holds nothing.
-fn stats_of(device: Device) -> MemoryStats {
-    kernel::backend(device).map(|backend| backend.memory_stats()).unwrap_or_default()
+#[wasm_bindgen(js_name = gpuEmptyCache)]
+pub fn empty_gpu_cache() {
+    Device::Gpu.empty_cache();
 }
 
 #[wasm_bindgen(js_name = memoryStats)]
 pub fn memory_stats(device: usize) -> Object {
-    let stats = stats_of(device_numbered(device));
+    let stats = device_numbered(device).memory_stats();
     counts(&[
         ("allocatedBytes", stats.allocated_bytes),
         ("reservedBytes", stats.reserved_bytes),
@@ -32,7 +32,7 @@ pub fn memory_stats(device: usize) -> Object {
 /// About how many bytes JavaScript's handles keep alive.
 #[wasm_bindgen]
 pub fn footprint() -> f64 {
-    let elements = stats_of(Device::Cpu).allocated_bytes + stats_of(Device::Gpu).allocated_bytes;
+    let elements = Device::Cpu.memory_stats().allocated_bytes + Device::Gpu.memory_stats().allocated_bytes;
     elements as f64 + f64::from(slots::count()) * BYTES_PER_HANDLE
 }
 
@@ -85,11 +85,6 @@ mod gpu {
     pub async fn synchronize() -> Result<()> {
         gpu::synchronize().await
     }
-
-    #[wasm_bindgen(js_name = gpuEmptyCache)]
-    pub fn empty_cache() {
-        gpu::empty_cache();
-    }
 }
 
 /// The same exports, as they behave where there is no adapter.
@@ -128,7 +123,4 @@ mod gpu {
     pub async fn synchronize() -> Result<()> {
         bail!(Device, "synchronize: {REASON}")
     }
-
-    #[wasm_bindgen(js_name = gpuEmptyCache)]
-    pub fn empty_cache() {}
 }

@@ -85,10 +85,10 @@ fn the_cache_stays_bounded_and_can_be_emptied() {
     assert!(stats.allocated_bytes >= 1_200_000 && stats.allocated_bytes < 1_500_000, "{stats:?}");
     assert!(stats.reserved_bytes * 2 <= stats.peak_allocated_bytes * 5, "{stats:?}");
     assert_eq!(read::<f32>(&grown).unwrap()[0], 7.0);
-    gpu::empty_cache();
+    kernels.empty_cache();
     assert_eq!(kernels.memory_stats().reserved_bytes, stats.allocated_bytes);
     drop(grown);
-    gpu::empty_cache();
+    kernels.empty_cache();
     assert_eq!(kernels.memory_stats().reserved_bytes, 0);
 }
 

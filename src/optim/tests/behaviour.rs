@@ -114,10 +114,7 @@ fn a_steady_step_takes_few_dispatches_and_no_new_buffer() -> Result<()> {
             let before = crate::gpu::stats().dispatches;
             optimizer.step()?;
             crate::gpu::synchronize_blocking()?;
-            Ok((
-                crate::gpu::stats().dispatches - before,
-                crate::kernel::backend(Device::Gpu)?.memory_stats().driver_allocations,
-            ))
+            Ok((crate::gpu::stats().dispatches - before, Device::Gpu.memory_stats().driver_allocations))
         };
         let [_, (_, buffers), (dispatches, later_buffers)] = [step()?, step()?, step()?];
         assert!((1..=2 * most_each).contains(&dispatches), "{name} took {dispatches}");

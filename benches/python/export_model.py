@@ -1,4 +1,4 @@
-"""Downloads a workload's model, and exports it: `python export.py JOB FILE`, where FILE ends in .pt2 or .onnx."""
+"""Downloads a workload's model, and exports it: `python export_model.py JOB FILE`, where FILE ends in .pt2 or .onnx."""
 
 import json
 import shutil
