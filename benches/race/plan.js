@@ -42,6 +42,8 @@ export function plan(filters, setting) {
  * @param {Workload} workload
  */
 function filesOf({ model = "", inputs }) {
-  const digest = createHash("sha256").update(readFileSync("benches/python/export_model.py")).update(JSON.stringify(inputs));
+  const digest = createHash("sha256")
+    .update(readFileSync("benches/python/export_model.py"))
+    .update(JSON.stringify(inputs));
   return `benches/models/${model}-${digest.digest("hex").slice(0, 8)}`;
 }

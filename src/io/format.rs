@@ -49,6 +49,10 @@ impl Format {
 pub(crate) enum Contents {
     Data(Data),
     /// The data is in other files.
+    #[cfg_attr(
+        all(target_family = "wasm", not(feature = "__js")),
+        expect(dead_code, reason = "bytes have no neighbours")
+    )]
     Shards(ShardIndex),
 }
 

@@ -20,6 +20,7 @@ pub(crate) mod json;
 mod npy;
 pub(crate) mod pickle;
 pub(crate) mod safetensors;
+#[cfg_attr(all(target_family = "wasm", not(feature = "__js")), expect(dead_code, reason = "bytes have no neighbours"))]
 pub(crate) mod shards;
 pub(crate) mod source;
 mod structure;

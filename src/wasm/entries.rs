@@ -12,6 +12,7 @@ use crate::{
 /// One name in one place. The generated bindings know it by its position in [`ENTRIES`].
 pub(super) struct Entry {
     pub name: &'static str,
+    #[cfg_attr(not(feature = "__describe"), expect(dead_code, reason = "only the generator reads it"))]
     pub place: u8,
     pub in_place: bool,
     pub overloads: Vec<&'static Op>,

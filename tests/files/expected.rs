@@ -1,4 +1,4 @@
-//! Compares what was loaded with what `describe` in `generate.py` wrote.
+//! Compares what was loaded with what `describe` in `write_samples.py` wrote.
 
 use cresset::{DType, Device, Element, Tensor, io::Data};
 use serde_json::{Map, Value, json};
@@ -9,7 +9,7 @@ pub fn all(kind: &str) -> Map<String, Value> {
     expected[kind].as_object().unwrap().clone()
 }
 
-/// `data`, whose tensors must be on `device`, as `generate.py` describes it.
+/// `data`, whose tensors must be on `device`, as `write_samples.py` describes it.
 pub fn describe(data: &Data, device: Device) -> Value {
     match data {
         Data::Null => json!(["plain", null]),

@@ -1,4 +1,4 @@
-//! Loading and saving, through the public API. `generate.py` writes the samples, and what Python reads from them.
+//! Loading and saving, through the public API. `write_samples.py` writes the samples, and what Python reads from them.
 
 mod allocations;
 mod damage;

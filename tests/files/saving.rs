@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::{assert_fails, expected, parsers::safetensors_file, read};
 
-/// Each sample, and the file in `saved/` that holds the same. `generate.py` has Python read those.
+/// Each sample, and the file in `saved/` that holds the same. `write_samples.py` has Python read those.
 const SAVED: [(&str, &str); 2] = [("dtypes.pt", "flat.safetensors"), ("checkpoint.pt", "nested-v1.safetensors")];
 
 fn describe(data: &Data) -> Value {

@@ -1,4 +1,4 @@
-// The files in `tests/files`, and what Python reads from them. `generate.py` there writes both.
+// The files in `tests/files`, and what Python reads from them. `write_samples.py` there writes both.
 
 import * as torch from "cresset";
 import { equal, ok } from "./harness.js";

@@ -1,6 +1,6 @@
 """Writes `samples/`, and in `expected.json` what Python reads from each. Checks that Python reads `saved/` too.
 
-usage: python tests/files/generate.py, with torch, numpy and safetensors installed
+usage: python tests/files/write_samples.py, with torch, numpy and safetensors installed
 """
 
 import argparse
