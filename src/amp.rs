@@ -10,7 +10,7 @@
 //! scaler.step(&mut optimizer)?;
 //! scaler.update()?;
 //! assert_eq!(weight.to_vec_blocking::<f32>()?, [0.5, 0.5]);
-//! # cresset::Result::Ok(())
+//! # Ok::<(), cresset::Error>(())
 //! ```
 
 use crate::{

@@ -9,7 +9,7 @@
 //!     assert_eq!(inputs.size(0)?, targets.size(0)?);
 //! }
 //! assert_eq!(loader.len(), 3);
-//! # cresset::Result::Ok(())
+//! # Ok::<(), cresset::Error>(())
 //! ```
 
 use std::ops::Range;

@@ -30,7 +30,7 @@ use crate::{Result, Tensor, is_grad_enabled, no_grad, sync::Shareable};
 /// let x = Tensor::ones(1)?.requires_grad_(true)?;
 /// ScaleGradient(-2.0).apply(&[&x])?[0].backward()?;
 /// assert_eq!(x.grad().unwrap().item_blocking::<f32>()?, -2.0);
-/// # Result::Ok(())
+/// # Ok::<(), cresset::Error>(())
 /// ```
 pub trait Function: Shareable + Sized + 'static {
     /// Computes the outputs. No gradients are recorded meanwhile.

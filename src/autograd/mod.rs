@@ -7,7 +7,7 @@
 //! let y = (&x * &x)?.sum()?;
 //! let gradients = autograd::grad(&[&y], &[&x])?;
 //! assert_eq!(gradients[0].to_vec_blocking::<f32>()?, [2.0, 4.0]);
-//! # cresset::Result::Ok(())
+//! # Ok::<(), cresset::Error>(())
 //! ```
 
 mod backward;

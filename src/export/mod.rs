@@ -6,7 +6,7 @@
 //! let model = export::load("tests/export/samples/classifier.pt2")?.module();
 //! let logits = model.call(&[Tensor::randn([5, 3, 8, 8])?.into()])?;
 //! assert_eq!(logits.as_tensor()?.shape(), [5, 4]);
-//! # cresset::Result::Ok(())
+//! # Ok::<(), cresset::Error>(())
 //! ```
 
 mod compile;

@@ -7,7 +7,7 @@
 //! let loaded = io::from_bytes(&io::to_bytes_blocking(&checkpoint)?)?;
 //! assert_eq!(loaded.get("epoch")?.as_int()?, 3);
 //! assert_eq!(loaded.get("weight")?.as_tensor()?.shape(), [2, 2]);
-//! # cresset::Result::Ok(())
+//! # Ok::<(), cresset::Error>(())
 //! ```
 
 pub(crate) mod archive;

@@ -18,7 +18,7 @@
 //! let model = Mlp { hidden: nn::Linear::new(4, 8)?, head: nn::Linear::new(8, 2)? };
 //! assert_eq!(model.forward(&Tensor::randn([5, 4])?)?.shape(), [5, 2]);
 //! assert!(model.state_dict()?.keys().eq(["hidden.weight", "hidden.bias", "head.weight", "head.bias"]));
-//! # Result::Ok(())
+//! # Ok::<(), cresset::Error>(())
 //! ```
 
 #[macro_use]

@@ -10,7 +10,7 @@ use crate::{Result, Tensor, sync::Shareable};
 ///
 /// let model = Sequential::new().then(Linear::new(4, 8)?).then_fn(Tensor::relu).then(Linear::new(8, 2)?);
 /// assert!(model.state_dict()?.keys().eq(["0.weight", "0.bias", "2.weight", "2.bias"]));
-/// # cresset::Result::Ok(())
+/// # Ok::<(), cresset::Error>(())
 /// ```
 #[derive(Default)]
 #[must_use]

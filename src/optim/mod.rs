@@ -9,7 +9,7 @@
 //! weight.mul(&weight)?.sum()?.backward()?;
 //! optimizer.step()?;
 //! assert_eq!(weight.to_vec_blocking::<f32>()?, [0.5, 0.5]);
-//! # cresset::Result::Ok(())
+//! # Ok::<(), cresset::Error>(())
 //! ```
 
 #[macro_use]

@@ -20,7 +20,7 @@ use crate::{Result, autograd::History, sync::Lock};
 /// let rows = x.view([2, 3])?;
 /// rows.get(1)?.mul_(10)?;
 /// assert_eq!(x.to_vec_blocking::<i64>()?, [0, 1, 2, 30, 40, 50]);
-/// # cresset::Result::Ok(())
+/// # Ok::<(), cresset::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Tensor(Arc<Shared>);

@@ -10,7 +10,7 @@
 //!     scheduler.step(&mut optimizer)?;
 //! }
 //! assert_eq!(scheduler.last_lr(), [0.25]);
-//! # cresset::Result::Ok(())
+//! # Ok::<(), cresset::Error>(())
 //! ```
 
 pub(crate) mod rules;
