@@ -22,7 +22,7 @@ export * from "./formats.js";
 export * as export from "./export/index.js";
 export * as gpu from "./gpu.js";
 export { type Index, slice, type Slice } from "./indexing.js";
-export { init, type InitOptions } from "./init.js";
+export { getNumThreads, init, type InitOptions } from "./init.js";
 export { load } from "./io/load.js";
 export { save } from "./io/save.js";
 export type { FileSource, LoadOptions, Progress } from "./io/source.js";

@@ -2,12 +2,15 @@
 
 import * as core from "../generated/core.js";
 import { checkKeywords, wrongArgument } from "./error.js";
-import { loadWasm, type WasmSource } from "./loader.js";
+import { loadWasm, requireWasm, type WasmSource } from "./loader.js";
 import { type GpuEntryPoint, openThrough } from "./webgpu.js";
 
 /** What {@link init} takes. */
 export interface InitOptions {
-  /** The most CPU threads to use. The wasm has one at present. */
+  /**
+   * The most CPU threads to use: by default one for each core, up to 8. A page has one unless it is cross-origin
+   * isolated. Only the first call starts threads.
+   */
   threads?: number;
   /** `false` to go without the GPU, or a WebGPU entry point to use instead of `navigator.gpu`. */
   gpu?: boolean | GpuEntryPoint;
@@ -16,6 +19,8 @@ export interface InitOptions {
   /** The wasm file, if it is not where the package keeps it. */
   wasm?: WasmSource;
 }
+
+const MOST_THREADS = 256;
 
 /** Why the last `init` did not ask for an adapter. */
 export let whyNoGpu: string | undefined;
@@ -27,19 +32,26 @@ let opening: Promise<void> = /* @__PURE__ */ Promise.resolve();
  */
 export async function init(options: InitOptions = {}): Promise<void> {
   checkKeywords("init", options, ["threads", "gpu", "limits", "wasm"]);
-  const { threads = 1, gpu = true, limits }: Partial<Record<keyof InitOptions, unknown>> = options;
-  if (!Number.isSafeInteger(threads) || (threads as number) < 1) {
-    throw wrongArgument("init", "threads", "a positive integer", threads);
+  const { threads, gpu = true, limits }: Partial<Record<keyof InitOptions, unknown>> = options;
+  const isCount = typeof threads === "number" && Number.isInteger(threads) && threads >= 1 && threads <= MOST_THREADS;
+  if (threads !== undefined && !isCount) {
+    throw wrongArgument("init", "threads", `an integer from 1 to ${MOST_THREADS}`, threads);
   }
   if (limits !== undefined && limits !== "default") throw wrongArgument("init", "limits", '"default"', limits);
   if (typeof gpu !== "boolean" && !(typeof gpu === "object" && gpu !== null && "requestAdapter" in gpu)) {
     throw wrongArgument("init", "gpu", "a boolean or a WebGPU entry point", gpu);
   }
 
-  await loadWasm(options.wasm);
+  await loadWasm(options.wasm, options.threads);
   // One at a time, since an entry point borrows the globals.
   const open = () => openGpu(gpu as boolean | GpuEntryPoint, limits === "default");
   await (opening = opening.then(open, open));
+}
+
+/** How many threads the CPU's kernels use, the calling one included. */
+export function getNumThreads(): number {
+  requireWasm();
+  return core.numThreads();
 }
 
 async function openGpu(gpu: boolean | GpuEntryPoint, hasDefaultLimits: boolean): Promise<void> {

@@ -3,6 +3,7 @@
 import instantiate from "../generated/core.js";
 import { CressetError, wrongArgument } from "./error.js";
 import { filesFor, pathOrUrl } from "./paths.js";
+import { canShareMemory, defaultThreads, type Helper, joinHelpers, startHelpers } from "./threads.js";
 
 /** The wasm file: its URL, in Node its path, its bytes, or the module compiled. */
 export type WasmSource = string | URL | BufferSource | WebAssembly.Module;
@@ -24,26 +25,50 @@ export function requireWasm(): WebAssembly.Memory {
 }
 
 /** Starts the wasm once. After a failure it can be tried again. */
-export function loadWasm(source: WasmSource | undefined): Promise<void> {
-  return (loading ??= start(source ?? bundledFile()).catch((error: unknown) => {
+export function loadWasm(source: WasmSource | undefined, threads: number | undefined): Promise<void> {
+  return (loading ??= load(source, canShareMemory() ? (threads ?? defaultThreads()) : 1).catch((error: unknown) => {
     loading = undefined;
     throw error;
   }));
 }
 
+async function load(source: WasmSource | undefined, threads: number): Promise<void> {
+  const helpers = startHelpers(threads - 1);
+  try {
+    await start(source ?? bundledFile(helpers.length > 0), helpers);
+  } catch (error) {
+    for (const helper of helpers) helper.dismiss();
+    // A shared memory reserves all its addresses at once, which some devices refuse.
+    const isRefused = error instanceof CressetError && error.cause instanceof RangeError;
+    if (!isRefused || source !== undefined || helpers.length === 0) throw error;
+    await start(bundledFile(false), []);
+  }
+}
+
 // Bundlers know exactly this spelling of a URL, and copy the file.
-function bundledFile(): URL {
-  return WebAssembly.validate(new Uint8Array(RELAXED_SIMD_PROBE))
-    ? new URL("../generated/cresset-relaxed.wasm", import.meta.url)
+function bundledFile(isShared: boolean): URL {
+  if (WebAssembly.validate(new Uint8Array(RELAXED_SIMD_PROBE))) {
+    return isShared
+      ? new URL("../generated/cresset-relaxed-threads.wasm", import.meta.url)
+      : new URL("../generated/cresset-relaxed.wasm", import.meta.url);
+  }
+  return isShared
+    ? new URL("../generated/cresset-threads.wasm", import.meta.url)
     : new URL("../generated/cresset.wasm", import.meta.url);
 }
 
-async function start(source: WasmSource): Promise<void> {
+async function start(source: WasmSource, helpers: readonly Helper[]): Promise<void> {
   const isLocation = typeof source === "string" || source instanceof URL;
   const name = isLocation ? source.toString() : "the wasm given";
   try {
     const module = isLocation ? await compileAt(source) : await compile(source, name);
-    ({ memory } = await instantiate({ module_or_path: module }));
+    const isShared = WebAssembly.Module.imports(module).some(({ kind }) => kind === "memory");
+    // The glue makes a shared memory unless it is given one, though the module may have its own.
+    const unused = isShared ? undefined : new WebAssembly.Memory({ initial: 0, maximum: 0 });
+    const started = await instantiate({ module_or_path: module, memory: unused });
+    if (isShared) await joinHelpers(helpers, { module, memory: started.memory });
+    else for (const helper of helpers) helper.dismiss();
+    ({ memory } = started);
   } catch (cause) {
     if (cause instanceof CressetError) throw cause;
     const isBadFile = cause instanceof WebAssembly.CompileError || cause instanceof WebAssembly.LinkError;

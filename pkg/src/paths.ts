@@ -1,9 +1,13 @@
-// Tells paths from URLs, and finds the file system that only Node has.
+// Tells paths from URLs, and finds the modules that only Node has.
 
-/** Node's file system if `location` is on it, found in a way that bundlers do not see. */
+/** Node's way to its own modules, which bundlers do not see. */
+export function nodeModules(): NodeJS.Process["getBuiltinModule"] | undefined {
+  return (globalThis as { process?: Partial<NodeJS.Process> }).process?.getBuiltinModule;
+}
+
+/** Node's file system if `location` is on it. */
 export function filesFor(location: string | URL) {
-  if (/^(https?|data|blob):/i.test(location.toString())) return undefined;
-  return (globalThis as { process?: Partial<NodeJS.Process> }).process?.getBuiltinModule?.("node:fs");
+  return /^(https?|data|blob):/i.test(location.toString()) ? undefined : nodeModules()?.("node:fs");
 }
 
 /** A location as Node's file functions take it. */

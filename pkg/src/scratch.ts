@@ -119,7 +119,7 @@ function wordNumber(text: string): number {
 }
 
 function put(tag: Tag, payload: number): void {
-  // When the wasm's memory grows, views of it become empty, so this one test also notices that.
+  // When the wasm's memory grows, a view of it either stays good or becomes empty, which this one test also notices.
   if (top >= cells.length) renew();
   cells[top] = tag;
   cells[top + 1] = payload;

@@ -23,9 +23,7 @@ mod matmul;
 mod opaque;
 mod order;
 mod parallel;
-#[cfg_attr(not(target_family = "wasm"), path = "pool/native.rs")]
-#[cfg_attr(target_family = "wasm", path = "pool/single.rs")]
-mod pool;
+pub(crate) mod pool;
 mod pooling;
 mod random;
 mod reduce;

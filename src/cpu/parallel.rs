@@ -1,6 +1,6 @@
 //! Splits a kernel's work among threads. Kernels split only where the result does not depend on how.
 
-use std::{num::NonZero, ops::Range};
+use std::ops::Range;
 
 use super::pool;
 use crate::{Result, sync::Lock};
@@ -18,12 +18,15 @@ pub fn num_threads() -> usize {
 
 /// Sets how many threads CPU kernels may use, the calling one included. Results do not depend on it.
 ///
-/// In wasm, kernels keep to one thread whatever the count.
+/// wasm cannot start threads, so outside the npm package its kernels keep to one whatever the count.
 pub fn set_num_threads(count: usize) -> Result<()> {
-    match NonZero::new(count) {
-        Some(count) if count.get() <= MAX_THREADS => pool::resize(count),
-        _ => bail!(Value, "the number of threads must be from 1 to {MAX_THREADS}, not {count}"),
-    }
+    ensure!(
+        (1..=MAX_THREADS).contains(&count),
+        Value,
+        "the number of threads must be from 1 to {MAX_THREADS}, not {count}"
+    );
+    pool::resize(count);
+    Ok(())
 }
 
 /// How many threads to spend on `work`.
@@ -41,8 +44,11 @@ pub(super) fn for_ranges(count: usize, cost: usize, task: &(dyn Fn(Range<usize>)
     let step = count.div_ceil(threads * TASKS_PER_THREAD);
     let outcome = Lock::new(Ok(()));
     pool::run(count.div_ceil(step), threads, &|index| {
-        if let Err(error) = task(index * step..count.min((index + 1) * step)) {
-            *outcome.lock() = Err(error);
+        // Any one error will do, and a page's main thread may not wait for a lock.
+        if let Err(error) = task(index * step..count.min((index + 1) * step))
+            && let Some(mut outcome) = outcome.try_lock()
+        {
+            *outcome = Err(error);
         }
     });
     outcome.lock().clone()

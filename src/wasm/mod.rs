@@ -19,5 +19,6 @@ mod modes;
 mod optim;
 mod slots;
 mod tensor;
+mod threads;
 mod tree;
 pub(crate) mod waiting;

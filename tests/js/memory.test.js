@@ -66,11 +66,10 @@ await test(`a safetensors file of ${Math.round(BYTES / 1e6)} MB`, async (suite) 
 
   const skip = !devices.includes("gpu");
   await suite.test("bound for the GPU, takes under 128 MB of wasm memory", { skip }, async (context) => {
-    const { page, complaints } = await openPage(context, "gpu");
+    const { page, runner, complaints } = await openPage(context, "gpu");
     assert.equal(await page.evaluate(`(${loadAndSum.toString()})("${url}", "gpu")`), CHECKSUM);
     // A wasm memory never shrinks, so its size is its peak.
-    const size = `import("/pkg/dist/src/loader.js").then((loader) => loader.requireWasm().buffer.byteLength)`;
-    const bytes = Number(await page.evaluate(size));
+    const bytes = await runner.evaluate((inPage) => inPage.wasmBytes());
     context.diagnostic(`${Math.round(bytes / 1e6)} MB`);
     assert.ok(bytes < 128e6);
     assert.deepEqual(complaints, []);

@@ -8,7 +8,17 @@ const device = /** @type {torch.Device} */ (new URLSearchParams(location.search)
 /** @type {import("./harness.js").Case[]} */
 let cases = [];
 
+/** @type {WebAssembly.Instance} */
+let instance;
+const { instantiate } = WebAssembly;
+Object.assign(WebAssembly, {
+  instantiate: async (/** @type {WebAssembly.Module} */ module, /** @type {WebAssembly.Imports} */ imports) =>
+    (instance = await instantiate(module, imports)),
+});
+
 export const runner = {
+  wasmBytes: () => /** @type {WebAssembly.Memory} */ (instance.exports.memory).buffer.byteLength,
+
   async start() {
     await torch.init(device === "gpu" ? { limits: "default" } : { gpu: false });
     const { limits, unavailableReason } = torch.gpu.info();

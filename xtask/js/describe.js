@@ -4,19 +4,21 @@ import { readFileSync } from "node:fs";
 
 const module = new WebAssembly.Module(readFileSync(String(process.argv[2])));
 
-// Describing calls nothing outside the module, so its imports need only exist.
+const memory = new WebAssembly.Memory({ initial: 1024, maximum: 65536, shared: true });
+
+// Describing calls nothing outside the module, so the functions that it imports need only exist.
 /** @type {Record<string, WebAssembly.ModuleImports>} */
 const imports = {};
-for (const { module: owner, name } of WebAssembly.Module.imports(module)) {
-  (imports[owner] ??= {})[name] = () => {
+for (const { module: owner, name, kind } of WebAssembly.Module.imports(module)) {
+  const refuse = () => {
     throw new Error(`describing the table called ${name}`);
   };
+  (imports[owner] ??= {})[name] = kind === "memory" ? memory : refuse;
 }
 
 const { exports } = new WebAssembly.Instance(module, imports);
-const { memory, cresset_describe } = /** @type {{ memory: WebAssembly.Memory, cresset_describe: () => number }} */ (
-  exports
-);
+const { memory: own, cresset_describe } =
+  /** @type {{ memory?: WebAssembly.Memory, cresset_describe: () => number }} */ (exports);
 const address = cresset_describe();
-const bytes = new Uint8Array(memory.buffer, address);
-process.stdout.write(bytes.subarray(0, bytes.indexOf(0)));
+const bytes = new Uint8Array((own ?? memory).buffer, address);
+process.stdout.write(bytes.slice(0, bytes.indexOf(0)));

@@ -12,15 +12,15 @@ const files = readdirSync("pkg/dist", { recursive: true, encoding: "utf8" }).sor
  * @param {string} ending
  */
 function measure(ending) {
-  const bytes = Buffer.concat(
-    files.filter((file) => file.endsWith(ending)).map((file) => readFileSync(`pkg/dist/${file}`)),
-  );
-  const kB = (/** @type {Buffer} */ data) => Math.round(data.length / 1000);
-  const brotli = kB(brotliCompressSync(bytes));
-  console.log(`${ending.padEnd(22)}${kB(bytes)} kB, ${kB(gzipSync(bytes))} kB of gzip, ${brotli} kB of brotli`);
+  const contents = files.filter((file) => file.endsWith(ending)).map((file) => readFileSync(`pkg/dist/${file}`));
+  const kB = (/** @type {(bytes: Buffer) => Buffer} */ pack) =>
+    Math.round(contents.reduce((sum, bytes) => sum + pack(bytes).length, 0) / 1000);
+  const brotli = kB(brotliCompressSync);
+  console.log(`${ending.padEnd(22)}${kB((bytes) => bytes)} kB, ${kB(gzipSync)} kB of gzip, ${brotli} kB of brotli`);
   return brotli;
 }
 
-const download = measure(".js") + Math.max(measure("cresset.wasm"), measure("cresset-relaxed.wasm"));
+// The other wasm files lack an import, or have one instruction for four, so this one is the largest.
+const download = measure(".js") + measure("cresset-threads.wasm");
 console.log(`The download, with one wasm file, is ${download} kB of the ${BUDGET_KB} kB allowed.`);
 if (process.argv.includes("--check") && download > BUDGET_KB) process.exitCode = 1;

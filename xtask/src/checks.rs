@@ -103,7 +103,7 @@ impl Checker<'_> {
             }
             Check::Typescript => {
                 self.package()?;
-                npm_tool("typescript/bin/tsc --project pkg --emitDeclarationOnly").run()?;
+                npm_tool("typescript/bin/tsc --project pkg").run()?;
                 npm_tool("typescript/bin/tsc").run()?;
                 npm_tool("eslint/bin/eslint.js --max-warnings 0").run()
             }

@@ -8,6 +8,7 @@ mod models;
 mod package;
 mod shell;
 mod tools;
+mod variants;
 mod wasm;
 
 use std::{env, path::Path, process::ExitCode};

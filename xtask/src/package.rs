@@ -1,13 +1,13 @@
 //! Assembles the npm package: wasm, glue, generated bindings and compiled TypeScript.
 
-use std::{fs, path::Path};
+use std::{fs, path::Path, thread};
 
 use anyhow::Result;
 
 use crate::{
     generate::{self, Entry},
     shell::{self, Run},
-    tools, wasm,
+    tools, variants, wasm,
 };
 
 const GENERATED: &str = "pkg/generated";
@@ -26,45 +26,39 @@ pub struct Options {
 /// Builds the package, and returns the op table that it was made from.
 pub fn build(Options { quick, no_gpu }: Options) -> Result<Vec<Entry>> {
     tools::node_modules()?;
-    let describing = wasm::compile_describing(quick && !no_gpu)?;
-    let table = generate::read_table(&describing)?;
-
     let staged = shell::target().join("package").join(match (quick, no_gpu) {
         (true, _) => "quick",
         (false, true) => "release-no-gpu",
         (false, false) => "release",
     });
-    match quick {
-        true => wasm::bind_quickly(&describing, &staged)?,
-        false => wasm::release(!no_gpu, &staged)?,
-    }
+    let describing = match quick {
+        true => wasm::quick(!no_gpu, &staged)?,
+        // The release build spends most of its time on one core.
+        false => thread::scope(|scope| {
+            let describing = scope.spawn(wasm::compile_describing);
+            wasm::release(!no_gpu, &staged).and(describing.join().expect("compiling does not panic"))
+        })?,
+    };
+    let table = generate::read_table(&describing)?;
     copy(&staged, &wasm::GLUE, GENERATED.as_ref())?;
     for (name, source) in generate::bindings(&table) {
         shell::write(Path::new(GENERATED).join(name), source)?;
     }
 
-    compile_typescript(quick)?;
     let shipped = Path::new(DIST).join("generated");
-    copy(&staged, &wasm::GLUE, &shipped)?;
-    copy(&staged, &[wasm::BASELINE, wasm::RELAXED], &shipped)?;
+    if !quick {
+        if Path::new(DIST).exists() {
+            fs::remove_dir_all(DIST)?;
+        }
+        tools::npm_tool("typescript/bin/tsc --project pkg").run()?;
+    }
+    shell::command("node xtask/js/bundle.js").run()?;
+    copy(&staged, &["core.d.ts"], &shipped)?;
+    copy(&staged, &variants::FILES, &shipped)?;
     if !quick {
         shell::command("node xtask/js/sizes.js").run()?;
     }
     Ok(table)
-}
-
-fn compile_typescript(quick: bool) -> Result<()> {
-    let mut tsc = tools::npm_tool("typescript/bin/tsc --project pkg");
-    if quick {
-        // Without the libraries' declarations, which are most of what there is to parse.
-        tsc.args(["--noCheck", "--noResolve", "--declaration", "false", "--stripInternal", "false"]);
-        let inputs = ["pkg/src", GENERATED].map(Path::new);
-        return shell::unless_current(&Path::new(DIST).join("stamp"), &inputs, || tsc.run());
-    }
-    if Path::new(DIST).exists() {
-        fs::remove_dir_all(DIST)?;
-    }
-    tsc.run()
 }
 
 fn copy(from: &Path, names: &[&str], to: &Path) -> Result<()> {

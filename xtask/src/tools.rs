@@ -5,6 +5,7 @@ use std::{
     env, fs,
     path::{Path, PathBuf},
     process::Command,
+    sync::Mutex,
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -33,7 +34,7 @@ fn cache() -> Result<PathBuf> {
     Ok(base.context("there is no home folder to keep tools in; set XDG_CACHE_HOME")?.join("cresset"))
 }
 
-/// `cargo` with the given arguments, from a toolchain that has the wasm target.
+/// `cargo` with the given arguments, from a toolchain that has the wasm target and its own source.
 pub fn wasm_cargo(args: &str) -> Result<Command> {
     let mut cargo = command(&format!("cargo {args} --target {WASM_TARGET}"));
     if let Some(bin) = wasm_toolchain()? {
@@ -45,22 +46,26 @@ pub fn wasm_cargo(args: &str) -> Result<Command> {
 
 /// The folder to put first on `PATH`, unless the default toolchain will do.
 fn wasm_toolchain() -> Result<Option<PathBuf>> {
-    let has_target = |sysroot: &Path| sysroot.join("lib/rustlib").join(WASM_TARGET).is_dir();
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock();
+    let has_target =
+        |sysroot: &Path| [WASM_TARGET, "src"].iter().all(|part| sysroot.join("lib/rustlib").join(part).is_dir());
     if has_target(command("rustc --print sysroot").read()?.as_ref()) {
         return Ok(None);
     }
     let fetched = cache()?.join(format!("rust-{CONDA_RUST}"));
     if !has_target(&fetched) {
-        if command("rustup target add").arg(WASM_TARGET).run().is_ok() {
+        let rustup = format!("rustup component add rust-src rust-std-{WASM_TARGET}");
+        if command(&rustup).run().is_ok() {
             return Ok(None);
         }
         ensure!(
             shell::find("micromamba").is_some(),
-            "Rust's wasm target is missing. Install rustup from https://rustup.rs, then run:\n  rustup target add {WASM_TARGET}"
+            "Rust's wasm target is missing. Install rustup from https://rustup.rs, then run:\n  {rustup}"
         );
         command("micromamba create --yes --quiet --channel conda-forge --prefix")
             .arg(&fetched)
-            .args([format!("rust={CONDA_RUST}"), format!("rust-std-{WASM_TARGET}={CONDA_RUST}")])
+            .args(["rust", "rust-src", &format!("rust-std-{WASM_TARGET}")].map(|name| format!("{name}={CONDA_RUST}")))
             .run()?;
     }
     Ok(Some(fetched.join("bin")))

@@ -1,60 +1,80 @@
 //! Compiles the crate to wasm, and makes its JavaScript glue.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use wasm_bindgen_cli_support::Bindgen;
 
 use crate::{
     shell::{self, Run},
     tools::{self, WASM_TARGET},
+    variants,
 };
 
-/// The file for every engine, and the one for those with relaxed SIMD. `pkg/src/loader.ts` picks.
-pub const BASELINE: &str = "cresset.wasm";
-pub const RELAXED: &str = "cresset-relaxed.wasm";
 pub const GLUE: [&str; 2] = ["core.js", "core.d.ts"];
 
-/// Compiles without optimisation, and with the export that describes the op table.
-pub fn compile_describing(gpu: bool) -> Result<PathBuf> {
-    compile("dev", "__describe", gpu, "+simd128")
-}
+/// Rust's own standard library for wasm has no threads, and building another takes unstable flags.
+const BUILD_STD: &str = "-Zbuild-std=std,panic_abort -Zbuild-std-features=optimize_for_size -Zprofile-rustflags";
+const TARGET_FEATURES: &str = "-Ctarget-feature=+simd128,+relaxed-simd,+atomics";
+const LINKING: &str = "--shared-memory --import-memory --max-memory=4294967296 --no-check-features \
+    --export=__wasm_init_tls --export=__tls_size --export=__tls_align --export=__tls_base --export=__heap_base";
+/// Most of the code is ops, which gain nothing from inlining or unrolling but size. Kernels ask for what they need.
+const LITTLE_INLINING: [&str; 3] =
+    ["-Cllvm-args=-inline-threshold=20", "-Cllvm-args=-inlinehint-threshold=80", "-Cllvm-args=-unroll-runtime=false"];
 
-/// Fills `folder` with the glue and both wasm files, all from one unoptimised build.
-pub fn bind_quickly(compiled: &Path, folder: &Path) -> Result<()> {
-    shell::unless_current(&folder.join("stamp"), &[compiled], || {
-        let wasm = shell::read(bindgen(compiled, folder, true)?)?;
-        [BASELINE, RELAXED].into_iter().try_for_each(|name| shell::write(folder.join(name), &wasm))
-    })
-}
-
-/// Fills `folder` with the glue and both wasm files, as they are published.
-pub fn release(gpu: bool, folder: &Path) -> Result<()> {
-    let inputs = ["src", "shaders", "Cargo.toml", "Cargo.lock", "xtask/src/wasm.rs"].map(Path::new);
-    // Both builds have one place in cargo's output, so cargo alone would never find them current.
-    shell::unless_current(&folder.join("stamp"), &inputs, || {
-        let baseline_glue = optimised(gpu, "+simd128", &folder.join(BASELINE))?;
-        let relaxed_glue = optimised(gpu, "+simd128,+relaxed-simd", &folder.join(RELAXED))?;
-        ensure!(baseline_glue == relaxed_glue, "the two wasm files need different glue, but the package has one");
-        Ok(())
-    })
-}
-
-/// Makes the file `out`, and returns the glue that it needs.
-fn optimised(gpu: bool, target_features: &str, out: &Path) -> Result<Vec<u8>> {
-    let folder = out.with_file_name("");
-    let bound = bindgen(&compile("wasm", "__js", gpu, target_features)?, &folder, false)?;
-    tools::npm_tool("binaryen/bin/wasm-opt -O2 --strip-debug --strip-producers").arg(bound).arg("-o").arg(out).run()?;
-    shell::read(folder.join(GLUE[0]))
-}
-
-/// Only this crate's code depends on the target features, so they are not given to its dependencies, which build once.
-fn compile(profile: &str, feature: &str, gpu: bool, target_features: &str) -> Result<PathBuf> {
-    let features = format!("--no-default-features --features {feature}{}", if gpu { ",gpu" } else { "" });
-    tools::wasm_cargo(&format!("rustc --package cresset --lib --crate-type cdylib --profile {profile} {features}"))?
-        .args(["--", &format!("-Ctarget-feature={target_features}")])
+/// Compiles without optimisation, threads or the GPU, and with the export that describes the op table.
+pub fn compile_describing() -> Result<PathBuf> {
+    tools::wasm_cargo("rustc --package cresset --lib --crate-type cdylib --no-default-features --features __describe")?
         .run()?;
-    Ok(shell::target().join(WASM_TARGET).join(if profile == "dev" { "debug" } else { profile }).join("cresset.wasm"))
+    Ok(output("debug"))
+}
+
+/// Fills `folder` with the glue and the wasm files of an unoptimised build. Gives one that describes the op table.
+pub fn quick(gpu: bool, folder: &Path) -> Result<PathBuf> {
+    threaded("dev", "__describe", gpu, "")?.run()?;
+    let compiled = output("debug");
+    shell::unless_current(&folder.join("stamp"), &[&compiled], || write_variants(&bindgen(&compiled, folder, true)?))?;
+    Ok(compiled)
+}
+
+/// Fills `folder` with the glue and the wasm files, as they are published.
+pub fn release(gpu: bool, folder: &Path) -> Result<()> {
+    threaded("wasm", "__js", gpu, "-Zunstable-options -Cpanic=immediate-abort")?.args(LITTLE_INLINING).run()?;
+    let compiled = output("wasm");
+    shell::unless_current(&folder.join("stamp"), &[&compiled], || {
+        let (bound, optimised) = (bindgen(&compiled, folder, false)?, folder.join("optimised.wasm"));
+        let mut optimiser = tools::npm_tool("binaryen/bin/wasm-opt -O2 --strip-debug --strip-producers");
+        optimiser.arg(bound).arg("-o").arg(&optimised).run()?;
+        write_variants(&optimised)
+    })
+}
+
+fn threaded(profile: &str, feature: &str, gpu: bool, flags: &str) -> Result<Command> {
+    let features = format!("--no-default-features --features {feature}{}", if gpu { ",gpu" } else { "" });
+    let mut cargo = tools::wasm_cargo(&format!(
+        "rustc --package cresset --lib --crate-type cdylib --profile {profile} {features} {BUILD_STD}"
+    ))?;
+    // With atomics, js-sys wakes futures through shared memory, which not every variant has. Only one thread awaits.
+    cargo.arg(format!("--config=profile.{profile}.package.js-sys.rustflags=['-Ctarget-feature=-atomics']"));
+    cargo.env("RUSTC_BOOTSTRAP", "1").env("RUSTFLAGS", format!("{TARGET_FEATURES} {flags}"));
+    cargo.arg("--").args(LINKING.split(' ').map(|flag| format!("-Clink-arg={flag}")));
+    Ok(cargo)
+}
+
+fn output(profile_folder: &str) -> PathBuf {
+    shell::target().join(WASM_TARGET).join(profile_folder).join("cresset.wasm")
+}
+
+/// Writes the package's wasm files beside the one that they come from.
+fn write_variants(source: &Path) -> Result<()> {
+    let contents = variants::derive(&shell::read(source)?)?;
+    variants::FILES
+        .into_iter()
+        .zip(contents)
+        .try_for_each(|(name, wasm)| shell::write(source.with_file_name(name), wasm))
 }
 
 /// Writes the glue to `folder`, and returns the path of the wasm that goes with it.
