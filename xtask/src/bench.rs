@@ -83,7 +83,7 @@ pub fn run(options: &Options) -> Result<()> {
         race.env("CRESSET_CANDLE", executable(cargo.current_dir("benches/peers/candle"))?);
     }
     if has_any(&[Node, Chromium]) && !options.no_build {
-        package::build(package::Options { quick: options.quick, no_gpu: false })?;
+        package::build(package::Options { quick: options.quick, ..Default::default() })?;
     }
     if has_any(&[JaxJs, Tfjs, OrtWeb]) {
         bundle_peers()?;

@@ -125,7 +125,7 @@ impl Checker<'_> {
 
     /// Builds the package the first time that a check needs it.
     fn package(&self) -> Result<&[Entry]> {
-        let options = package::Options { quick: self.options.quick, no_gpu: false };
+        let options = package::Options { quick: self.options.quick, ..Default::default() };
         let built = self.table.get_or_init(|| package::build(options));
         built.as_deref().map_err(|error| anyhow!("the package does not build: {error:#}"))
     }

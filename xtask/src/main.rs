@@ -57,7 +57,7 @@ fn run(task: Task) -> Result<()> {
         Task::Build(options) => build(options),
         Task::Test(options) => checks::run(&options),
         Task::Examples => {
-            package::build(package::Options { quick: false, no_gpu: false })?;
+            package::build(package::Options::default())?;
             tools::vulkan_driver()?;
             shell::command("node --test --test-reporter=spec tests/js/examples.test.js")
                 .env("CHROMIUM", tools::chromium()?)

@@ -30,7 +30,7 @@ pub fn run(Options { pattern, zoo, node }: &Options) -> Result<()> {
     let script = if *zoo { "tests/export/zoo.py" } else { "tests/export/pretrained.py" };
     Command::new(tools::pytorch()?).arg(script).arg(&folder).args(pattern).run()?;
     if *node {
-        package::build(package::Options { quick: false, no_gpu: false })?;
+        package::build(package::Options::default())?;
         return command("node tests/export/check.js").arg(&folder).run();
     }
     command("cargo test --release --test export -- --ignored --nocapture").env("CRESSET_MODELS", &folder).run()

@@ -21,14 +21,17 @@ pub struct Options {
     /// Leaves the GPU back end out.
     #[arg(long)]
     pub no_gpu: bool,
+    /// Keeps the functions' names in the wasm, for a profiler.
+    #[arg(long)]
+    pub names: bool,
 }
 
 /// Builds the package, and returns the op table that it was made from.
-pub fn build(Options { quick, no_gpu }: Options) -> Result<Vec<Entry>> {
+pub fn build(Options { quick, no_gpu, names }: Options) -> Result<Vec<Entry>> {
     tools::node_modules()?;
-    let staged = shell::target().join("package").join(match (quick, no_gpu) {
+    let staged = shell::target().join("package").join(match (quick, names) {
         (true, _) => "quick",
-        (false, true) => "release-no-gpu",
+        (false, true) => "named",
         (false, false) => "release",
     });
     let describing = match quick {
@@ -36,7 +39,7 @@ pub fn build(Options { quick, no_gpu }: Options) -> Result<Vec<Entry>> {
         // The release build spends most of its time on one core.
         false => thread::scope(|scope| {
             let describing = scope.spawn(wasm::compile_describing);
-            wasm::release(!no_gpu, &staged).and(describing.join().expect("compiling does not panic"))
+            wasm::release(!no_gpu, names, &staged).and(describing.join().expect("compiling does not panic"))
         })?,
     };
     let table = generate::read_table(&describing)?;

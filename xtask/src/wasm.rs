@@ -41,13 +41,18 @@ pub fn quick(gpu: bool, folder: &Path) -> Result<PathBuf> {
 }
 
 /// Fills `folder` with the glue and the wasm files, as they are published.
-pub fn release(gpu: bool, folder: &Path) -> Result<()> {
+pub fn release(gpu: bool, keep_names: bool, folder: &Path) -> Result<()> {
     threaded("wasm", "__js", gpu, "-Zunstable-options -Cpanic=immediate-abort")?.args(LITTLE_INLINING).run()?;
     let compiled = output("wasm");
     shell::unless_current(&folder.join("stamp"), &[&compiled], || {
-        let (bound, optimised) = (bindgen(&compiled, folder, false)?, folder.join("optimised.wasm"));
-        let mut optimiser = tools::npm_tool("binaryen/bin/wasm-opt -O2 --strip-debug --strip-producers");
-        optimiser.arg(bound).arg("-o").arg(&optimised).run()?;
+        let (bound, optimised) = (bindgen(&compiled, folder, keep_names)?, folder.join("optimised.wasm"));
+        let mut optimiser = tools::npm_tool("binaryen/bin/wasm-opt -O2 --strip-producers");
+        optimiser
+            .arg(if keep_names { "--debuginfo" } else { "--strip-debug" })
+            .arg(bound)
+            .arg("-o")
+            .arg(&optimised)
+            .run()?;
         write_variants(&optimised)
     })
 }
