@@ -93,7 +93,7 @@ fn floats(values: &[f64]) -> (Vec<String>, usize) {
     let are_whole = telling().all(|value| value == value.trunc());
     let is_scientific = most / least > 1000.0 || most > 1e8 || least < 1e-4;
     let spell = |value: f64| match value {
-        _ if !value.is_finite() => Scalar::Float(value).to_string().to_lowercase(),
+        _ if !value.is_finite() => Scalar::Float(value).to_string().to_ascii_lowercase(),
         _ if is_scientific => {
             let text = format!("{value:.PRECISION$e}");
             let (digits, exponent) = text.split_once('e').unwrap_or_default();

@@ -13,6 +13,7 @@ pub trait Vector: Copy {
 
     unsafe fn splat(value: Self::Element) -> Self;
     unsafe fn add(self, other: Self) -> Self;
+    unsafe fn sub(self, other: Self) -> Self;
     /// `self + a * b`, fused where that is faster.
     unsafe fn add_product(self, a: Self, b: Self) -> Self;
     /// Lanes from each in turn: the first halves, then the second halves.
@@ -106,6 +107,7 @@ impl Vector for [f64; 2] {
     methods! {
         fn splat(value: f64) -> Self = [value; 2];
         fn add(self, other: Self) -> Self = [self[0] + other[0], self[1] + other[1]];
+        fn sub(self, other: Self) -> Self = [self[0] - other[0], self[1] - other[1]];
         fn add_product(self, a: Self, b: Self) -> Self = self.add([a[0] * b[0], a[1] * b[1]]);
         fn zip(self, other: Self) -> [Self; 2] = [[self[0], other[0]], [self[1], other[1]]];
     }
@@ -130,6 +132,7 @@ mod target {
         methods! {
             fn splat(value: f32) -> Self = _mm_set1_ps(value);
             fn add(self, other: Self) -> Self = _mm_add_ps(self, other);
+            fn sub(self, other: Self) -> Self = _mm_sub_ps(self, other);
             fn add_product(self, a: Self, b: Self) -> Self = self.add(_mm_mul_ps(a, b));
             fn zip(self, other: Self) -> [Self; 2] = [_mm_unpacklo_ps(self, other), _mm_unpackhi_ps(self, other)];
         }
@@ -147,6 +150,7 @@ mod target {
         methods! {
             fn splat(value: f32) -> Self = _mm256_set1_ps(value);
             fn add(self, other: Self) -> Self = _mm256_add_ps(self, other);
+            fn sub(self, other: Self) -> Self = _mm256_sub_ps(self, other);
             fn add_product(self, a: Self, b: Self) -> Self = _mm256_fmadd_ps(a, b, self);
             fn zip(self, other: Self) -> [Self; 2] = {
                 let (low, high) = (_mm256_unpacklo_ps(self, other), _mm256_unpackhi_ps(self, other));
@@ -165,6 +169,7 @@ mod target {
         methods! {
             fn splat(value: f64) -> Self = _mm256_set1_pd(value);
             fn add(self, other: Self) -> Self = _mm256_add_pd(self, other);
+            fn sub(self, other: Self) -> Self = _mm256_sub_pd(self, other);
             fn add_product(self, a: Self, b: Self) -> Self = _mm256_fmadd_pd(a, b, self);
             fn zip(self, other: Self) -> [Self; 2] = {
                 let (low, high) = (_mm256_unpacklo_pd(self, other), _mm256_unpackhi_pd(self, other));
@@ -184,6 +189,7 @@ mod target {
         methods! {
             fn splat(value: f32) -> Self = _mm512_set1_ps(value);
             fn add(self, other: Self) -> Self = _mm512_add_ps(self, other);
+            fn sub(self, other: Self) -> Self = _mm512_sub_ps(self, other);
             fn add_product(self, a: Self, b: Self) -> Self = _mm512_fmadd_ps(a, b, self);
             fn zip(self, other: Self) -> [Self; 2] = {
                 let low = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
@@ -208,6 +214,7 @@ mod target {
         methods! {
             fn splat(value: f32) -> Self = vdupq_n_f32(value);
             fn add(self, other: Self) -> Self = vaddq_f32(self, other);
+            fn sub(self, other: Self) -> Self = vsubq_f32(self, other);
             fn add_product(self, a: Self, b: Self) -> Self = vfmaq_f32(self, a, b);
             fn zip(self, other: Self) -> [Self; 2] = [vzip1q_f32(self, other), vzip2q_f32(self, other)];
         }
@@ -226,6 +233,7 @@ mod target {
         methods! {
             fn splat(value: f32) -> Self = f32x4_splat(value);
             fn add(self, other: Self) -> Self = f32x4_add(self, other);
+            fn sub(self, other: Self) -> Self = f32x4_sub(self, other);
             fn add_product(self, a: Self, b: Self) -> Self =
                 if cfg!(target_feature = "relaxed-simd") { f32x4_relaxed_madd(a, b, self) } else { self.add(f32x4_mul(a, b)) };
             fn zip(self, other: Self) -> [Self; 2] =
@@ -250,6 +258,7 @@ mod target {
         methods! {
             fn splat(value: f32) -> Self = [value; 4];
             fn add(self, other: Self) -> Self = from_fn(|lane| self[lane] + other[lane]);
+            fn sub(self, other: Self) -> Self = from_fn(|lane| self[lane] - other[lane]);
             fn add_product(self, a: Self, b: Self) -> Self = from_fn(|lane| self[lane] + a[lane] * b[lane]);
             fn zip(self, other: Self) -> [Self; 2] = [0, 2].map(|i| [self[i], other[i], self[i + 1], other[i + 1]]);
         }

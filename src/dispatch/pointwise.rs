@@ -148,8 +148,13 @@ impl Map {
 
     fn shape(&self) -> Result<Dims> {
         let mut shapes = self.windows().map(Window::shape);
-        let first = shapes.next().cloned().unwrap_or_default();
-        shapes.try_fold(first, |shape, next| if shape == *next { Ok(shape) } else { Dims::broadcast(&shape, next) })
+        let mut shape = shapes.next().cloned().unwrap_or_default();
+        for next in shapes {
+            if shape != *next {
+                shape = Dims::broadcast(&shape, next)?;
+            }
+        }
+        Ok(shape)
     }
 
     /// Gives every operand the form that the kernel takes.

@@ -5,6 +5,7 @@ use rawzip::{CompressionMethod, ReaderAt, ZipArchive, ZipArchiveEntryWayfinder, 
 
 use super::{
     Dict,
+    checksum::Verified,
     source::{Source, Stream},
 };
 use crate::{Error, Result};
@@ -94,7 +95,10 @@ impl<'a> Archive<'a> {
             other => bail!(Unsupported, "{name} is compressed by {other}, and only deflate is read"),
         };
         // PyTorch may leave the checksums out.
-        Ok(Stream { reader: if checksum == 0 { reader } else { Box::new(entry.verifying_reader(reader)) }, left })
+        Ok(Stream {
+            reader: if checksum == 0 { reader } else { Box::new(Verified::new(reader, left, checksum)) },
+            left,
+        })
     }
 }
 

@@ -11,6 +11,7 @@
 //! ```
 
 pub(crate) mod archive;
+mod checksum;
 mod data;
 pub(crate) mod elements;
 #[cfg(not(target_family = "wasm"))]

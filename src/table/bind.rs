@@ -78,7 +78,9 @@ fn check(op: &Op, positional: &[Value], spread: bool, keywords: &[(&str, Value)]
 
 fn take(op: &Op, positional: &mut [Value], spread: Option<usize>, keywords: &mut [(&str, Value)], args: &mut Args) {
     let (single, items) = positional.split_at_mut(spread.unwrap_or(positional.len()));
-    args.extend(single.iter_mut().map(mem::take));
+    for value in single {
+        args.push(mem::take(value));
+    }
     match items {
         [] => {}
         [Value::Tensor(_), ..] => args.push(Value::Tensors(items.iter().flat_map(Value::tensors).cloned().collect())),

@@ -2,6 +2,7 @@
 
 use std::{
     fmt,
+    hash::{Hash, Hasher},
     ops::{Deref, DerefMut},
 };
 
@@ -10,12 +11,17 @@ use smallvec::SmallVec;
 use crate::Result;
 
 /// A tensor's shape or strides. It reads as a slice, and stays off the heap up to five dimensions.
-#[derive(Default, PartialEq, Eq, Hash)]
-pub struct Dims(SmallVec<[usize; 5]>);
+#[derive(Default, Eq)]
+pub struct Dims(SmallVec<[usize; INLINE]>);
+
+const INLINE: usize = 5;
 
 impl Dims {
     pub(crate) fn filled(value: usize, rank: usize) -> Self {
-        Self(SmallVec::from_elem(value, rank))
+        if rank > INLINE {
+            return Self(vec![value; rank].into());
+        }
+        Self(SmallVec::from_buf_and_len([value; INLINE], rank))
     }
 
     pub(crate) fn push(&mut self, value: usize) {
@@ -52,6 +58,19 @@ impl Clone for Dims {
     }
 }
 
+// By hand, because slices compare by `memcmp`, which in wasm goes byte by byte.
+impl PartialEq for Dims {
+    fn eq(&self, other: &Self) -> bool {
+        self.len() == other.len() && (0..self.len()).all(|dim| self[dim] == other[dim])
+    }
+}
+
+impl Hash for Dims {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
+}
+
 impl Deref for Dims {
     type Target = [usize];
 
@@ -74,7 +93,12 @@ impl AsRef<[usize]> for Dims {
 
 impl From<&[usize]> for Dims {
     fn from(values: &[usize]) -> Self {
-        Self(SmallVec::from_slice(values))
+        if values.len() > INLINE {
+            return Self(values.to_vec().into());
+        }
+        // Not by `memcpy`, which is a slow call in wasm.
+        let at = |dim: usize| if dim < values.len() { values[dim] } else { 0 };
+        Self(SmallVec::from_buf_and_len([at(0), at(1), at(2), at(3), at(4)], values.len()))
     }
 }
 

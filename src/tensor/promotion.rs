@@ -84,7 +84,11 @@ impl Promotion {
     }
 
     pub fn result(&self) -> DType {
-        let ranks = self.ranks.into_iter().flatten();
-        ranks.reduce(|high, low| if low.category() > high.category() { low } else { high }).unwrap_or(DType::Float32)
+        let weigh = |high: Option<DType>, low: Option<DType>| match (high, low) {
+            (Some(high), Some(low)) if low.category() > high.category() => Some(low),
+            _ => high.or(low),
+        };
+        let [tensors, single_values, numbers] = self.ranks;
+        weigh(weigh(tensors, single_values), numbers).unwrap_or(DType::Float32)
     }
 }

@@ -19,6 +19,11 @@ for (const device of devices) {
       assert.equal(await page.evaluate(program), "tensor(<disposed>)");
     });
 
+    await suite.test("an isolated page has the threads that it asks for", async () => {
+      const threads = await page.evaluate(`import("cresset").then((torch) => torch.getNumThreads())`);
+      assert.equal(threads, device === "cpu" ? 2 : 1);
+    });
+
     for (const file of files) {
       const names = await runner.evaluate((inPage, name) => inPage.open(name), file);
       for (const [position, name] of names.entries()) {

@@ -81,6 +81,40 @@ await describe("in Node", async () => {
   });
 });
 
+await describe("threads", async () => {
+  /**
+   * Runs large kernels in a process of its own, which has to end by itself.
+   * @param {torch.InitOptions} options
+   */
+  function compute(options) {
+    const program = `
+      import { createHash } from "node:crypto";
+      import * as torch from "cresset";
+      await torch.init(${JSON.stringify(options)});
+      torch.manualSeed(1);
+      const [x, w] = [torch.randn([4, 16, 40, 40]), torch.randn([32, 16, 3, 3], { requiresGrad: true })];
+      const y = torch.nn.functional.conv2d(x, w).tanh().view(-1, 722);
+      const z = y.matmul(y.t()).softmax(-1);
+      z.square().sum().backward();
+      const hash = createHash("sha256");
+      for (const result of [y, z, w.grad]) hash.update(await result.toTypedArray());
+      console.log(torch.getNumThreads(), hash.digest("hex"));`;
+    const printed = execFileSync(process.execPath, ["--input-type=module", "-e", program], { timeout: 120_000 });
+    const [threads, hash] = printed.toString().trim().split(" ");
+    return { threads: Number(threads), hash };
+  }
+
+  await it("are as many as were asked for, change no bit of a result, and let the process end", () => {
+    const { threads, hash } = compute({ threads: 1 });
+    assert.equal(threads, 1);
+    assert.deepEqual(compute({ threads: 3 }), { threads: 3, hash });
+  });
+
+  await it("are one with a wasm file that cannot share its memory", () => {
+    assert.equal(compute({ threads: 3, wasm: "pkg/dist/generated/cresset.wasm" }).threads, 1);
+  });
+});
+
 for (const file of files) {
   const cases = (await load(file)).filter(({ only, inBrowser }) => only !== "gpu" && !inBrowser);
   await describe(file, async () => {

@@ -20,7 +20,7 @@ export const runner = {
   wasmBytes: () => /** @type {WebAssembly.Memory} */ (instance.exports.memory).buffer.byteLength,
 
   async start() {
-    await torch.init(device === "gpu" ? { limits: "default" } : { gpu: false });
+    await torch.init(device === "gpu" ? { limits: "default", threads: 1 } : { gpu: false, threads: 2 });
     const { limits, unavailableReason } = torch.gpu.info();
     ok(device === "cpu" || Object.keys(limits).length > 0, `there is no WebGPU adapter: ${String(unavailableReason)}`);
   },

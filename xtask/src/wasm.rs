@@ -36,7 +36,7 @@ pub fn compile_describing() -> Result<PathBuf> {
 pub fn quick(gpu: bool, folder: &Path) -> Result<PathBuf> {
     threaded("dev", "__describe", gpu, "")?.run()?;
     let compiled = output("debug");
-    shell::unless_current(&folder.join("stamp"), &[&compiled], || write_variants(&bindgen(&compiled, folder, true)?))?;
+    shell::unless_current(&folder.join("stamp"), &[&compiled], || write_variants(&bindgen(&compiled, folder)?))?;
     Ok(compiled)
 }
 
@@ -45,8 +45,9 @@ pub fn release(gpu: bool, keep_names: bool, folder: &Path) -> Result<()> {
     threaded("wasm", "__js", gpu, "-Zunstable-options -Cpanic=immediate-abort")?.args(LITTLE_INLINING).run()?;
     let compiled = output("wasm");
     shell::unless_current(&folder.join("stamp"), &[&compiled], || {
-        let (bound, optimised) = (bindgen(&compiled, folder, keep_names)?, folder.join("optimised.wasm"));
-        let mut optimiser = tools::npm_tool("binaryen/bin/wasm-opt -O2 --strip-producers");
+        let (bound, optimised) = (bindgen(&compiled, folder)?, folder.join("optimised.wasm"));
+        // Functions with like names have like code, which compresses better side by side.
+        let mut optimiser = tools::npm_tool("binaryen/bin/wasm-opt -O2 --reorder-functions-by-name --strip-producers");
         optimiser
             .arg(if keep_names { "--debuginfo" } else { "--strip-debug" })
             .arg(bound)
@@ -83,14 +84,13 @@ fn write_variants(source: &Path) -> Result<()> {
 }
 
 /// Writes the glue to `folder`, and returns the path of the wasm that goes with it.
-fn bindgen(compiled: &Path, folder: &Path, keep_names: bool) -> Result<PathBuf> {
+fn bindgen(compiled: &Path, folder: &Path) -> Result<PathBuf> {
     Bindgen::new()
         .input_path(compiled)
         .out_name("core")
         .web(true)?
         .typescript(true)
         .omit_default_module_path(true)
-        .remove_name_section(!keep_names)
         .generate(folder)?;
     Ok(folder.join("core_bg.wasm"))
 }

@@ -1,11 +1,15 @@
 //! Convolution and its two gradients, each as matrix products over the tiles of [`patch`].
 //!
 //! A pointwise convolution multiplies the image itself. A depthwise one is a product with one row, which `gemm` does
-//! by scaling and adding the taps' runs where they lie.
+//! by scaling and adding the taps' runs where they lie. Large 3×3 ones go to [`winograd`].
 
 mod patch;
+mod winograd;
 
-use self::patch::{Patches, Tile, copy_row};
+use self::{
+    patch::{Patches, Tile, copy_row},
+    winograd::Winograd,
+};
 use super::{
     fold::fold_into,
     gemm::{Base, Element, Lines, Matrix, blocks, gemm},
@@ -41,6 +45,7 @@ impl Sizes {
         let pointwise =
             inputs == outputs && geometry.axes.iter().all(|&axis| Slide { dilation: 1, ..axis } == Slide::UNIT);
         let direct = pointwise || weight.layout.numel() == 0 || output.layout.numel() == 0;
+        let positions = || Patches::positions(geometry.axes, channels, filters);
         Ok(Self {
             images: input.shape()[0] * groups,
             groups,
@@ -49,7 +54,9 @@ impl Sizes {
             terms: weight.shape()[1..].iter().product(),
             inputs: inputs.iter().product(),
             outputs: outputs.iter().product(),
-            patches: (!direct).then(|| Patches::new(geometry.axes, channels, filters, inputs, outputs)).transpose()?,
+            patches: (!direct)
+                .then(|| Patches::new(geometry.axes, channels, positions(), inputs, outputs))
+                .transpose()?,
         })
     }
 
@@ -123,7 +130,13 @@ pub(super) fn convolve<T: Element>(
 ) -> Result<()> {
     let sizes = Sizes::new(geometry, input, weight, out)?;
     let Sizes { filters, outputs, .. } = sizes;
+    let winograd = Winograd::new(geometry, &sizes, [input.shape(), out.shape()], false)?;
     with_floats::<T, 3>([Some(input), Some(weight), bias], out, |[input, weight, bias], out| {
+        if let Some(winograd) = &winograd
+            && winograd.run(input, weight, bias, out)?
+        {
+            return Ok(());
+        }
         let bias =
             |image: usize, filter: usize| bias.get(image % sizes.groups * filters + filter).copied().unwrap_or(T::ZERO);
         let Some(patches) = &sizes.patches else {
@@ -176,9 +189,15 @@ pub(super) fn input_grad<T: Element>(
     /// The taps whose gradients are held at a time.
     const TERMS: usize = 192;
     let sizes = Sizes::new(geometry, out, weight, grad)?;
+    let winograd = Winograd::new(geometry, &sizes, [grad.shape(), out.shape()], true)?;
     with_floats::<T, 2>([Some(grad), Some(weight)], out, |[grad, weight], out| {
         if grad.is_empty() {
             out.fill(T::ZERO);
+            return Ok(());
+        }
+        if let Some(winograd) = &winograd
+            && winograd.run(grad, weight, &[], out)?
+        {
             return Ok(());
         }
         parallel::for_rows(out, sizes.channels * sizes.inputs, sizes.cost(), &|image, out| {

@@ -30,6 +30,19 @@ pub fn copy_row<T: Float>(row: &mut [T], source: &[T], addend: T) {
     }
 }
 
+/// Writes every other element of `source` to a row.
+#[inline(always)]
+fn copy_evens<T: Float>(row: &mut [T], source: &[T]) {
+    let ((fours, _), (eights, _)) = (row.as_chunks_mut::<4>(), source.as_chunks::<8>());
+    let done = 4 * fours.len().min(eights.len());
+    for (to, from) in fours.iter_mut().zip(eights) {
+        *to = [from[0], from[2], from[4], from[6]];
+    }
+    for at in done..row.len() {
+        row[at] = source[2 * at];
+    }
+}
+
 /// How one axis of the image is laid out in a patch.
 struct Unfolding {
     slide: Slide,
@@ -79,7 +92,7 @@ impl Unfolding {
 
 /// A box of outputs, one deep.
 pub struct Tile {
-    first: [usize; 3],
+    pub first: [usize; 3],
     rows: usize,
     pub columns: usize,
     /// The length of the run that covers them, gaps included.
@@ -95,16 +108,20 @@ pub struct Patches {
 }
 
 impl Patches {
-    /// No size is 0, but those of `inputs` may be.
+    /// The outputs that a tile of a direct convolution should have.
+    pub fn positions(slides: [Slide; 3], channels: usize, filters: usize) -> usize {
+        let phases: usize = slides.iter().map(|slide| slide.size.min(slide.stride)).product();
+        (BUDGET / filters.max(channels * phases)).clamp(POSITIONS.start, POSITIONS.end)
+    }
+
+    /// A tile has up to `positions` outputs. No size is 0, but those of `inputs` may be.
     pub fn new(
         slides: [Slide; 3],
         channels: usize,
-        filters: usize,
+        positions: usize,
         inputs: &[usize],
         outputs: &[usize],
     ) -> Result<Self> {
-        let phases: usize = slides.iter().map(|slide| slide.size.min(slide.stride)).product();
-        let positions = (BUDGET / filters.max(channels * phases)).clamp(POSITIONS.start, POSITIONS.end);
         let columns = even_size(outputs[2], positions);
         let rows = even_size(outputs[1], positions / columns);
         let unfold = |axis: usize, tile, slack| Unfolding::new(slides[axis], inputs[axis], outputs[axis], tile, slack);
@@ -178,6 +195,7 @@ impl Patches {
         patch.fill(T::ZERO);
         self.stretches(tile, |stretch, at| match self.axes[2].slide.stride {
             1 => copy_row(&mut patch[stretch], &image[at..], T::ZERO),
+            2 => copy_evens(&mut patch[stretch], &image[at..]),
             stride => patch[stretch].iter_mut().enumerate().for_each(|(i, value)| *value = image[at + i * stride]),
         });
     }

@@ -6,7 +6,7 @@
 use super::{
     matrix::{Matrix, Rows},
     micro::{self, Tile},
-    pack, skinny,
+    pack, skinny, transform,
 };
 use crate::cpu::{
     Isa,
@@ -16,6 +16,8 @@ use crate::cpu::{
 
 /// Adds the product of two matrices to rows of its shape.
 pub type Accumulate<T> = unsafe fn(&Matrix<T>, &Matrix<T>, Rows<T>);
+
+pub type Transform<T> = unsafe fn(&Matrix<T>, Rows<T>);
 
 pub type TileKernel<T> = unsafe fn(&Tile<T>);
 
@@ -33,6 +35,9 @@ pub struct Kernels<T: 'static> {
     pub dots: [Accumulate<T>; 2],
     pub scaled_rows: Accumulate<T>,
     pub pack: unsafe fn(&Matrix<T>, usize, *mut T),
+    pub image_points: Transform<T>,
+    pub filter_points: Transform<T>,
+    pub from_points: Transform<T>,
 }
 
 impl<T> Kernels<T> {
@@ -59,11 +64,21 @@ macro_rules! kernels {
         }
         $(#[$features])?
         unsafe fn scaled_rows(a: &Matrix<T>, b: &Matrix<T>, out: Rows<T>) {
-            unsafe { skinny::scaled_rows::<$V>(a, b, out) }
+            // V8 does best with few pointers, each of which takes a whole cache line.
+            const SHAPE: (usize, usize) = if cfg!(target_family = "wasm") { (3, 4) } else { (8, 1) };
+            unsafe { skinny::scaled_rows::<$V, { SHAPE.0 }, { SHAPE.1 }>(a, b, out) }
         }
         $(#[$features])?
         unsafe fn pack(matrix: &Matrix<T>, width: usize, out: *mut T) {
             unsafe { pack::pack::<$V>(matrix, width, out) }
+        }
+        $(#[$features])?
+        unsafe fn to_points<const SIDE: usize>(squares: &Matrix<T>, points: Rows<T>) {
+            unsafe { transform::to_points::<$V, SIDE>(squares, points) }
+        }
+        $(#[$features])?
+        unsafe fn from_points(points: &Matrix<T>, out: Rows<T>) {
+            unsafe { transform::from_points::<$V>(points, out) }
         }
         &const {
             let (rows, width) = *[$(($rows, $width)),+].last().unwrap();
@@ -76,6 +91,9 @@ macro_rules! kernels {
                 dots: [dots::<1, 8>, dots::<$dot_rows, $dot_columns>],
                 scaled_rows,
                 pack,
+                image_points: to_points::<4>,
+                filter_points: to_points::<3>,
+                from_points,
             }
         }
     }};

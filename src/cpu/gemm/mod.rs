@@ -7,16 +7,16 @@ mod matrix;
 mod micro;
 mod pack;
 mod skinny;
+mod transform;
 
 use std::ops::Range;
 
 pub(super) use self::{
     kernels::Element,
-    matrix::{Lines, Matrix},
+    matrix::{Lines, Matrix, Rows},
 };
 use self::{
     kernels::{Accumulate, Kernels},
-    matrix::Rows,
     micro::{DEPTH, Tile},
 };
 use super::{

@@ -3,7 +3,10 @@
 #![allow(clippy::needless_range_loop, reason = "constant ranges unroll, which keeps the arrays in registers")]
 
 use super::matrix::{Matrix, Rows};
-use crate::cpu::vector::{MAX_LANES, Vector};
+use crate::cpu::{
+    opaque,
+    vector::{MAX_LANES, Vector},
+};
 
 /// Adds `a × b` to `out`, by `R × C` dot products at a time. The rows of `a` and the columns of `b` are dense.
 #[inline(always)]
@@ -95,32 +98,36 @@ unsafe fn totals<V: Vector>(vectors: &[V]) -> [V::Element; MAX_LANES] {
     }
 }
 
-/// Adds `a × b` to `out` as scaled rows of `b`, which are dense and are each read from memory once.
+/// Adds `a × b` to `out` as scaled rows of `b`, which are dense and are each read from memory once, `N` side by side
+/// and `W` vectors at a time.
 #[inline(always)]
-pub unsafe fn scaled_rows<V: Vector>(a: &Matrix<V::Element>, b: &Matrix<V::Element>, out: Rows<V::Element>) {
-    const STREAMS: usize = 8;
+pub unsafe fn scaled_rows<V: Vector, const N: usize, const W: usize>(
+    a: &Matrix<V::Element>,
+    b: &Matrix<V::Element>,
+    out: Rows<V::Element>,
+) {
     let depth = a.columns().count();
-    let whole = depth - depth % STREAMS;
+    let whole = depth - depth % N;
     // SAFETY: the caller's promise is passed on.
     unsafe {
-        for first in (0..whole).step_by(STREAMS) {
-            add_scaled_rows::<V, STREAMS>(a, b, first, out);
+        for first in (0..whole).step_by(N) {
+            add_scaled_rows::<V, N, W>(a, b, first, out);
         }
         for first in whole..depth {
-            add_scaled_rows::<V, 1>(a, b, first, out);
+            add_scaled_rows::<V, 1, W>(a, b, first, out);
         }
     }
 }
 
 #[inline(always)]
-unsafe fn add_scaled_rows<V: Vector, const N: usize>(
+unsafe fn add_scaled_rows<V: Vector, const N: usize, const W: usize>(
     a: &Matrix<V::Element>,
     b: &Matrix<V::Element>,
     first: usize,
     out: Rows<V::Element>,
 ) {
     let n = b.columns().count();
-    let whole = n - n % V::LANES;
+    let whole = n - n % (W * V::LANES);
     // SAFETY: `b` has rows `first..first + N`, and `out` has the shape of the product.
     unsafe {
         for row in 0..a.rows().count() {
@@ -130,24 +137,39 @@ unsafe fn add_scaled_rows<V: Vector, const N: usize>(
             }
             let (out, mut at) = (out.at(row, 0), 0);
             while at < whole {
-                add_terms(&terms, out, at, V::LANES);
-                at += V::LANES;
+                add_terms::<V, W>(&terms, out, at, V::LANES);
+                at += W * V::LANES;
             }
-            if whole < n {
-                add_terms(&terms, out, whole, n - whole);
+            while at < n {
+                add_terms::<V, 1>(&terms, out, at, n - at);
+                at += V::LANES;
             }
         }
     }
 }
 
+/// Each of the `W` vectors takes up to `count` lanes.
 #[inline(always)]
-unsafe fn add_terms<V: Vector>(terms: &[(V, *const V::Element)], out: *mut V::Element, at: usize, count: usize) {
-    // SAFETY: every row has `at + count` elements.
+unsafe fn add_terms<V: Vector, const W: usize>(
+    terms: &[(V, *const V::Element)],
+    out: *mut V::Element,
+    at: usize,
+    count: usize,
+) {
+    // SAFETY: every row has those elements from `at` on.
     unsafe {
-        let mut sum = V::zero();
+        let (mut sums, out) = ([V::zero(); W], opaque::pointer(out.add(at)).cast_mut());
         for &(scale, row) in terms {
-            sum = sum.add_product(scale, V::load_first(row.add(at), count));
+            let row = opaque::pointer(row.add(at));
+            for i in 0..W {
+                sums[i] = sums[i].add_product(scale, V::load_first(row.add(i * V::LANES), count));
+            }
         }
-        sum.add(V::load_first(out.add(at), count)).store_first(out.add(at), count);
+        for i in 0..W {
+            sums[i] = sums[i].add(V::load_first(out.add(i * V::LANES), count));
+        }
+        for i in 0..W {
+            sums[i].store_first(out.add(i * V::LANES), count);
+        }
     }
 }

@@ -125,9 +125,24 @@ fn convolutions_and_their_gradients() {
     // Several tiles down, and several along.
     check_convolution(Float32, [1, 1, 1, 47, 50], 2, 1, [UNIT, SAME, SAME]);
     check_convolution(Float32, [1, 1, 1, 2, 4203], 1, 1, [UNIT, UNIT, [3, 2, 1, 1]]);
+    // By Winograd's method: odd sizes, each padding, groups, and several tiles and blocks of filters.
+    check_convolution(Float32, [1, 33, 1, 11, 13], 63, 1, [UNIT, SAME, SAME]);
+    check_convolution(Float64, [2, 64, 1, 12, 12], 66, 2, [UNIT, [3, 1, 0, 1], [3, 1, 2, 1]]);
+    check_convolution(Float32, [1, 32, 1, 4, 270], 32, 1, [UNIT, SAME, SAME]);
     // No samples, no channels, no filters, and nothing but padding.
     check_convolution(Float32, [2, 2, 1, 4, 4], 0, 1, [UNIT, SAME, SAME]);
     check_convolution(Float32, [2, 2, 1, 0, 4], 2, 1, [UNIT, [3, 1, 2, 1], SAME]);
     check_convolution(Float32, [0, 2, 1, 4, 4], 2, 1, [UNIT, SAME, SAME]);
     check_convolution(Float32, [2, 0, 1, 4, 4], 2, 1, [UNIT, SAME, SAME]);
+}
+
+#[test]
+fn an_infinity_stays_one_in_a_large_convolution() {
+    let (x, w) = (crate::Tensor::ones([1, 32, 12, 12]).unwrap(), crate::Tensor::ones([32, 32, 3, 3]).unwrap());
+    x.view([-1]).unwrap().get(5 * 12 + 5).unwrap().fill_(f64::INFINITY).unwrap();
+    let out = crate::Tensor::zeros([1, 32, 1, 12, 12]).unwrap().window();
+    let same = Slide { size: 3, stride: 1, padding: 1, dilation: 1 };
+    let [x, w] = [x, w].map(|tensor| tensor.unsqueeze(2).unwrap().window());
+    Cpu.convolve(&Convolution { axes: [Slide::UNIT, same, same], groups: 1 }, &x, &w, None, &out).unwrap();
+    assert_eq!(values(&out).iter().filter(|&&value| value == f64::INFINITY).count(), 32 * 9);
 }
