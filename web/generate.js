@@ -28,7 +28,7 @@ onSubmit(async (field) => {
 async function loadWriter(model, device) {
   const folder = URL.canParse(model) ? model.replace(/\/$/, "") : `https://huggingface.co/${model}/resolve/main`;
   /** @type {(name: string) => Promise<unknown>} */
-  const json = async (name) => /** @type {unknown} */ (await (await download(`${folder}/${name}`)).json());
+  const json = (name) => download(`${folder}/${name}`).then((response) => response.json());
   /** @param {torch.Progress} progress */
   const onProgress = ({ loaded }) => report(`Loading the model: ${(loaded / 1e6).toFixed(0)} MB`);
   report("Loading the model");

@@ -29,7 +29,7 @@ await run(async () => {
   const image = prepare(torch.tensor(data, { device }).view(height, width, 3));
   const [chances, classes] = torch.noGrad(() => resnet.forward(image).softmax(1).get(0).topk(5));
   for (const [rank, chance] of (await chances.toTypedArray()).entries()) {
-    const label = labels[Number(await classes.get(rank).item())] ?? "";
+    const label = labels[await classes.get(rank).item()] ?? "";
     console.log(`${(100 * Number(chance)).toFixed(1).padStart(5)}%  ${label}`);
   }
   console.error(`on ${described}`);

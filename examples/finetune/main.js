@@ -12,8 +12,9 @@ const TOKENIZER = "sentence-transformers/all-MiniLM-L6-v2";
 
 /** @typedef {{ labels: string[], training: [string, number][], unseen: string[] }} Sentences */
 
-/** @type {(path: string | URL) => Promise<object>} */
-const json = async (path) => /** @type {object} */ (JSON.parse(await readFile(path, "utf8")));
+/** @type {(text: string) => object} */
+const parse = JSON.parse;
+const json = (/** @type {string | URL} */ path) => readFile(path, "utf8").then(parse);
 
 await run(async () => {
   const { values: flags } = parseArgs({
@@ -48,7 +49,7 @@ await run(async () => {
     optimizer.zeroGrad();
     loss.backward();
     optimizer.step();
-    console.log(`step ${step}: loss ${Number(await loss.item()).toFixed(5)}`);
+    console.log(`step ${step}: loss ${(await loss.item()).toFixed(5)}`);
   }
 
   const [chances, guesses] = torch.noGrad(() =>
@@ -58,7 +59,7 @@ await run(async () => {
       .max(1),
   );
   for (const [at, sentence] of unseen.entries()) {
-    const [chance, guess] = [Number(await chances.get(at).item()), Number(await guesses.get(at).item())];
+    const [chance, guess] = [await chances.get(at).item(), await guesses.get(at).item()];
     console.log(`${(100 * chance).toFixed(1).padStart(5)}% ${labels[guess] ?? ""}: ${sentence}`);
   }
   await torch.save(model.stateDict(), flags.out);

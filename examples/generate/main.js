@@ -24,8 +24,7 @@ await run(async () => {
   if (flags.seed !== undefined) torch.manualSeed(wholeNumber("seed", flags.seed));
 
   /** @type {(name: string) => Promise<unknown>} */
-  const json = async (name) =>
-    /** @type {unknown} */ (JSON.parse(await readFile(await modelFile(flags.model, name), "utf8")));
+  const json = async (name) => readFile(await modelFile(flags.model, name), "utf8").then(JSON.parse);
   const writer = new Writer(
     await json("config.json"),
     await json("tokenizer.json"),

@@ -41,7 +41,7 @@ export class Writer {
     let unwritten = [];
     try {
       for (let count = 0; count < tokens; count++) {
-        const next = Number(await torch.scope(() => choose(model.read(unread), temperature).item()));
+        const next = await torch.scope(() => choose(model.read(unread), temperature).item());
         times.push(performance.now());
         if (next === end) break;
         unread = [next];

@@ -37,7 +37,7 @@ export async function* epoch(model, optimizer, samples) {
     optimizer.zeroGrad();
     loss.backward();
     optimizer.step();
-    yield Number(await loss.item());
+    yield await loss.item();
   }
 }
 
@@ -51,7 +51,7 @@ export async function accuracy(model, samples) {
   for (const positions of torch.arange(samples.count, { device: samples.labels.device }).split(250)) {
     const { images, labels } = samples.batch(positions);
     const scores = torch.noGrad(() => model.forward(images));
-    hits += Number(await scores.argmax(1).eq(labels).sum().item());
+    hits += await scores.argmax(1).eq(labels).sum().item();
   }
   return (100 * hits) / samples.count;
 }

@@ -65,7 +65,7 @@ const leaves = (data) =>
 
 /** @param {torch.Tensor} tensor */
 async function largest(tensor) {
-  return tensor.numel() === 0 ? 0 : Number(await tensor.float().nanToNum(0, 0, 0).abs().max().item());
+  return tensor.numel() === 0 ? 0 : await tensor.float().nanToNum(0, 0, 0).abs().max().item();
 }
 
 /**

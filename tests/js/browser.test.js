@@ -20,8 +20,8 @@ for (const device of devices) {
     });
 
     await suite.test("an isolated page has the threads that it asks for", async () => {
-      const threads = await page.evaluate(`import("cresset").then((torch) => torch.getNumThreads())`);
-      assert.equal(threads, device === "cpu" ? 2 : 1);
+      const program = `import("cresset").then((torch) => torch.getNumThreads())`;
+      assert.equal(await page.evaluate(program), device === "cpu" ? 2 : 1);
     });
 
     for (const file of files) {

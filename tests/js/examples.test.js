@@ -28,7 +28,7 @@ const program = (command) => (example, fields) => {
   return execFileSync(name, [...words, ...flags], { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
 };
 
-/** @type {Run} */
+/** @type {(...given: Parameters<Run>) => Promise<string>} */
 async function onPage(example, fields) {
   const [site, model] = [await serve(), await serveModel()];
   const browser = await chromium.launch({ executablePath: CHROMIUM, args: ["--enable-unsafe-webgpu"] });

@@ -36,7 +36,6 @@ function show(value) {
     if (typeof part === "bigint") return `${part}n`;
     if (Object.is(part, -0)) return "-0";
     if (part instanceof torch.Tensor) throw new Error("compare a tensor with `holds`, or its handle with ===");
-    // eslint-disable-next-line @typescript-eslint/no-base-to-string -- only undefined, NaN and infinities get here
     return part === undefined || (typeof part === "number" && !Number.isFinite(part)) ? String(part) : part;
   });
 }

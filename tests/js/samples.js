@@ -50,7 +50,7 @@ export async function matches(actual, description, device) {
     const { dtype, shape, requiresGrad } = actual;
     const stride = actual.numel() > 0 ? actual.stride() : null;
     equal({ dtype, shape, stride, requiresGrad, elements: hex(await actual.toTypedArray()) }, content);
-  } else if (tag === "list" || tag === "dict") {
+  } else {
     const entries = new Map(tag === "list" ? Object.entries(content) : content);
     ok(Object.getPrototypeOf(actual) === (tag === "list" ? Array : Object).prototype, `it is not a ${tag}`);
     const found = Object.entries(/** @type {Record<string, unknown>} */ (actual));

@@ -18,7 +18,9 @@ pub const GLUE: [&str; 2] = ["core.js", "core.d.ts"];
 
 /// Rust's own standard library for wasm has no threads, and building another takes unstable flags.
 const BUILD_STD: &str = "-Zbuild-std=std,panic_abort -Zbuild-std-features=optimize_for_size -Zprofile-rustflags";
-const TARGET_FEATURES: &str = "-Ctarget-feature=+simd128,+relaxed-simd,+atomics";
+const TARGET_FEATURES: &str = "-Ctarget-feature=+simd128,+relaxed-simd";
+/// With atomics, these wake futures through shared memory, which not every variant has. Only one thread calls them.
+const SINGLE_THREADED: [&str; 2] = ["package.js-sys", "package.wasm-bindgen"];
 const LINKING: &str = "--shared-memory --import-memory --max-memory=4294967296 --no-check-features \
     --export=__wasm_init_tls --export=__tls_size --export=__tls_align --export=__tls_base --export=__heap_base";
 /// Most of the code is ops, which gain nothing from inlining or unrolling but size. Kernels ask for what they need.
@@ -63,8 +65,10 @@ fn threaded(profile: &str, feature: &str, gpu: bool, flags: &str) -> Result<Comm
     let mut cargo = tools::wasm_cargo(&format!(
         "rustc --package cresset --lib --crate-type cdylib --profile {profile} {features} {BUILD_STD}"
     ))?;
-    // With atomics, js-sys wakes futures through shared memory, which not every variant has. Only one thread awaits.
-    cargo.arg(format!("--config=profile.{profile}.package.js-sys.rustflags=['-Ctarget-feature=-atomics']"));
+    // In the profile, since no package can take back what `RUSTFLAGS` says.
+    cargo.arg(format!("--config=profile.{profile}.rustflags=['-Ctarget-feature=+atomics']"));
+    let exempt = SINGLE_THREADED.into_iter().chain(["build-override"]);
+    cargo.args(exempt.map(|part| format!("--config=profile.{profile}.{part}.rustflags=[]")));
     cargo.env("RUSTC_BOOTSTRAP", "1").env("RUSTFLAGS", format!("{TARGET_FEATURES} {flags}"));
     cargo.arg("--").args(LINKING.split(' ').map(|flag| format!("-Clink-arg={flag}")));
     Ok(cargo)

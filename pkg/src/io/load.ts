@@ -16,7 +16,6 @@ const SNIFF_BYTES = 64;
  *
  * The type parameter says what you expect the file to hold; it is not checked.
  */
-// eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- only the caller knows a file's shape
 export async function load<Contents = Record<string, Tensor>>(
   source: FileSource,
   options: LoadOptions = {},

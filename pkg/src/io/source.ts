@@ -122,7 +122,7 @@ async function download<Parsed>(
 function endingWith(verdict: Promise<unknown>, stream: ReadableStream<Uint8Array>): ReadableStream<Uint8Array> {
   const gate = new TransformStream<Uint8Array, Uint8Array>({
     start: (controller) => void verdict.catch((error: unknown) => controller.error(error)),
-    flush: async () => void (await verdict),
+    flush: () => verdict.then(() => undefined),
   });
   return stream.pipeThrough(gate);
 }
@@ -154,7 +154,7 @@ function openPath(files: NonNullable<ReturnType<typeof filesFor>>, path: string 
       return buffer.subarray(0, length);
     throw new CressetError("io", "it became shorter while it was read");
   };
-  return present(files.fstatSync(descriptor).size, read, step, () => void files.closeSync(descriptor));
+  return present(files.fstatSync(descriptor).size, read, step, () => files.closeSync(descriptor));
 }
 
 function onDisk<Result>(access: () => Result): Result {

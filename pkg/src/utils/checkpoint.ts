@@ -21,7 +21,6 @@ export function checkpoint<Args extends unknown[], Result>(
   fn: (...args: Args) => Result,
   ...args: [...Args, CheckpointOptions]
 ): Result;
-// eslint-disable-next-line @typescript-eslint/unified-signatures -- nothing is inferred through a union of the two
 export function checkpoint<Args extends unknown[], Result>(fn: (...args: Args) => Result, ...args: Args): Result;
 export function checkpoint(fn: (...args: unknown[]) => unknown, ...given: unknown[]): unknown {
   requireWasm();

@@ -60,7 +60,7 @@ test("an argument of the wrong type is named, with the op", async (on) => {
   await fails("value", /^transpose: .*0\.5/, () => x.transpose(0.5, 0));
   // @ts-expect-error: too many
   await fails("value", /^exp: .*at most/, () => torch.exp(x, 1, 2));
-  // @ts-expect-error: too few
+  // @ts-expect-error: too few arguments
   await fails("value", /^exp: .*input is missing/, () => torch.exp());
 });
 

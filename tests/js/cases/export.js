@@ -56,7 +56,9 @@ test("an exported forward runs hooks, and keeps only its outputs", async (on) =>
   const [model, inputs] = [await language(on), words(on)];
   const allocated = () => torch.memoryStats(on.device).allocatedBytes;
   let calls = 0;
-  model.registerForwardHook(() => void calls++);
+  model.registerForwardHook(() => {
+    calls++;
+  });
   const step = () => torch.scope(() => model.forward(inputs).more[2]);
   equal(step(), 3);
   const before = allocated();
