@@ -8,7 +8,10 @@ use crate::{MemoryStats, Result, sync::Lock};
 const ALIGNMENT: usize = 64;
 /// There are `2^CLASS_BITS` size classes to each doubling, so a large block wastes at most an eighth.
 const CLASS_BITS: u32 = 3;
-const CLASSES: usize = (usize::BITS as usize) << CLASS_BITS;
+/// Past this size an eighth is too much, and classes are finer.
+const HUGE: usize = 32 << 20;
+const HUGE_CLASS_BITS: u32 = 5;
+const CLASSES: usize = (usize::BITS as usize) << HUGE_CLASS_BITS;
 /// The cache holds up to twice the peak in use, which a training step needs, but within these bounds.
 const CACHE_FLOOR: u64 = 64 << 20;
 const CACHE_CEILING: u64 = if usize::BITS > 32 { 4 << 30 } else { 512 << 20 };
@@ -47,9 +50,10 @@ impl Block {
 /// The index and the size of the least class that holds `bytes`.
 fn size_class(bytes: usize) -> Option<(usize, usize)> {
     let last_line = bytes.saturating_sub(1) / ALIGNMENT;
-    let shift = (last_line | 1).ilog2().saturating_sub(CLASS_BITS);
+    let bits = if bytes > HUGE { HUGE_CLASS_BITS } else { CLASS_BITS };
+    let shift = (last_line | 1).ilog2().saturating_sub(bits);
     let step = last_line >> shift;
-    Some((((shift as usize) << CLASS_BITS) + step, ((step + 1) << shift).checked_mul(ALIGNMENT)?))
+    Some((((shift as usize) << bits) + step, ((step + 1) << shift).checked_mul(ALIGNMENT)?))
 }
 
 struct Cache {
@@ -169,6 +173,9 @@ mod tests {
             assert_eq!(size_class(size), Some((class, size)));
             assert_eq!(size_class(size + 1).unwrap().0, class + 1);
         }
+        let [last, first_huge] = [HUGE, HUGE + 1].map(|bytes| size_class(bytes).unwrap());
+        assert!(first_huge.0 > last.0);
+        assert_eq!((last.1, first_huge.1), (HUGE, HUGE + HUGE / 32));
     }
 
     #[test]

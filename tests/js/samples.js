@@ -5,7 +5,7 @@ import { equal, ok } from "./harness.js";
 
 /**
  * @typedef {{ dtype: string, shape: number[], stride: number[] | null, requiresGrad: boolean, elements: string }} Layout
- * @typedef {["plain", unknown] | ["int" | "float" | "bytes", string] | ["tensor", Layout]} Leaf
+ * @typedef {["plain", unknown] | ["int", string] | ["float", string] | ["bytes", string] | ["tensor", Layout]} Leaf
  * @typedef {Leaf | ["list", unknown[]] | ["dict", [string, unknown][]]} Description
  * @typedef {{ loads: Record<string, unknown>, refusals: Record<string, { code: torch.ErrorCode, message: string }> }} Expected
  */

@@ -12,8 +12,8 @@ await build({
   format: "esm",
   target: "es2022",
   sourcemap: true,
-  // Names stay, since a module prints its class's, and so do stack traces.
-  minifyWhitespace: true,
-  minifySyntax: true,
+  minify: true,
+  // A module prints its class's name, and so do errors.
+  keepNames: true,
   logLevel: "warning",
 });

@@ -30,6 +30,15 @@ class Net extends nn.Module {
 /** @param {[string, unknown][]} named */
 const names = (named) => named.map(([name]) => name).join(" ");
 
+test("classes keep their names in the bundle", () => {
+  const classes = Object.entries({ ...torch, ...torch.nn, ...torch.optim }).filter(([name]) => /^[A-Z]/.test(name));
+  const renamed = classes.filter(([name, value]) => typeof value === "function" && value.name !== name);
+  equal(
+    renamed.map(([name]) => name),
+    [],
+  );
+});
+
 test(
   "fields register themselves, under their own names, in PyTorch's order",
   () => {
