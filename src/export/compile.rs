@@ -6,6 +6,7 @@ use super::{
     json::{self, Json},
     resolve::{Form, Resolved, resolve},
     scope::{Scope, name_in},
+    spelling,
 };
 use crate::{
     DType, ErrorKind, Result,
@@ -71,7 +72,7 @@ impl Compiler {
             let inputs: Vec<_> = inputs.iter().map(|input| &input["arg"]).collect();
             return self.higher_order(name, &inputs, results);
         }
-        let aten = target.strip_prefix("aten.").and_then(|rest| rest.split_once('.'));
+        let aten = spelling::in_aten(target);
         let (name, overload) = aten.unwrap_or((target.rsplit('.').next().unwrap_or(target), ""));
         let name = name.trim_start_matches('_');
         if SKIPPED.contains(&name) {

@@ -24,6 +24,14 @@ const RENAMED: &str = "\
     logsigmoid: log_sigmoid log_sigmoid_forward, rrelu: rrelu_with_noise_functional, \
     cross_entropy: cross_entropy_loss, nll_loss: nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward";
 
+/// The name and overload of a target, if it is ATen's, or a custom op that only stands in for one of ATen's.
+pub(super) fn in_aten(target: &str) -> Option<(&str, &str)> {
+    match target {
+        "transformers.grouped_mm_fallback.default" => Some(("grouped_mm", "default")),
+        _ => target.strip_prefix("aten.")?.split_once('.'),
+    }
+}
+
 /// What a row may call an argument that it has no parameter for under ATen's name.
 pub(super) fn synonym(name: &str) -> Option<&'static str> {
     Some(match name {

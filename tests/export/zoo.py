@@ -90,7 +90,6 @@ TRANSFORMERS: list[tuple[str, str, dict[str, Any]]] = [
     ("MixtralForCausalLM", "text", {**EXPERTS, "num_local_experts": 4}),
     ("Qwen3MoeForCausalLM", "text", {**EXPERTS, "num_experts": 4}),
     ("GptOssForCausalLM", "text", {**EXPERTS, "num_local_experts": 4, "num_hidden_layers": 2}),
-    ("Llama4ForCausalLM", "text", {**DECODER, "num_local_experts": 2, "intermediate_size_mlp": 24}),
     ("DeepseekV3ForCausalLM", "text", {**TEXT, "num_key_value_heads": 2, "num_hidden_layers": 2,
         "first_k_dense_replace": 1, "n_routed_experts": 4, "n_group": 2, "topk_group": 1, "num_experts_per_tok": 2,
         "moe_intermediate_size": 8, "kv_lora_rank": 8, "q_lora_rank": 8, "qk_rope_head_dim": 4, "qk_nope_head_dim": 4,

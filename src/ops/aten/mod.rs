@@ -2,7 +2,8 @@
 //! first, under the name after `aten_`.
 
 mod elements;
+mod experts;
 mod layers;
 mod memory;
 
-rows_of!(elements, layers, memory);
+rows_of!(elements, experts, layers, memory);
