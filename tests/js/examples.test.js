@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { after, test } from "node:test";
+import { test } from "node:test";
 import { chromium } from "playwright-core";
 import { modelFile } from "../../examples/common/download.js";
 import { serve, serveFolder } from "../../xtask/js/server.js";
@@ -16,7 +16,7 @@ const PROMPT = "The history of the bicycle begins";
 const TEXT = `${PROMPT} with the introduction of the bicycle in the early 1900s. The bicycle was a`;
 
 const scratch = mkdtempSync(join(tmpdir(), "cresset-"));
-after(() => rmSync(scratch, { recursive: true }));
+process.on("exit", () => rmSync(scratch, { recursive: true }));
 
 /** @typedef {(example: string, fields: Record<string, string>) => Promise<string> | string} Run gives what is printed */
 
