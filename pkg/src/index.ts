@@ -21,6 +21,7 @@ export { CressetError, type ErrorCode } from "./error.js";
 export * from "./formats.js";
 export * as export from "./export/index.js";
 export * as gpu from "./gpu.js";
+export { type Canvas, draw, fromImage, type ImageOptions, type ImageSource } from "./image.js";
 export { type Index, slice, type Slice } from "./indexing.js";
 export { getNumThreads, init, type InitOptions } from "./init.js";
 export { load } from "./io/load.js";
