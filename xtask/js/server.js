@@ -1,26 +1,56 @@
-// A static server for the pages and the browser tests: on loopback, and cross-origin isolated.
+// Static servers for the site and the browser tests: on loopback, and cross-origin isolated.
 
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { fileURLToPath } from "node:url";
 import sirv from "sirv";
 
-/** The folders that pages may load from. The rest of the checkout stays private. */
-const PUBLIC = ["web", "pkg/dist", "examples", "benches", "tests", "node_modules"];
+/** The folders that test pages may load from. The rest of the checkout stays private. */
+const PUBLIC = ["pkg/dist", "examples", "benches", "tests", "node_modules"];
+
+/** Where the site is served, and the other addresses that lead to it. */
+const SITE = "/web/";
+const REDIRECTS = new Map([
+  ["/", SITE],
+  [`${SITE}generate.html`, `${SITE}write/`],
+  [`${SITE}train.html`, `${SITE}train/`],
+]);
+
+const ISOLATION = new Map([
+  ["Cross-Origin-Opener-Policy", "same-origin"],
+  ["Cross-Origin-Embedder-Policy", "require-corp"],
+]);
 
 /**
- * Starts serving, on a free port unless one is given.
+ * Serves the checkout, on a free port unless one is given.
  * @param {number} port
  */
 export function serve(port = 0) {
   const files = sirv(fileURLToPath(new URL("../..", import.meta.url)), { dev: true });
   const server = createServer((request, response) => {
-    response.setHeader("Cross-Origin-Opener-Policy", "same-origin");
-    response.setHeader("Cross-Origin-Embedder-Policy", "require-corp");
+    response.setHeaders(ISOLATION);
     const url = request.url ?? "/";
     const isPublic = PUBLIC.some((folder) => url.startsWith(`/${folder}/`)) && !/(\.|%2e){2}/i.test(url);
     if (isPublic) files(request, response);
-    else if (url === "/") response.writeHead(302, { Location: "/web/" }).end();
+    else response.writeHead(404).end();
+  });
+  return listen(server, port);
+}
+
+/**
+ * Serves the site that was built into `folder`.
+ * @param {string} folder
+ * @param {number} port
+ */
+export function serveSite(folder, port = 0) {
+  const files = sirv(folder, { etag: true });
+  const server = createServer((request, response) => {
+    response.setHeaders(ISOLATION);
+    const url = request.url ?? "/";
+    // A page's relative addresses need the slash after its folder.
+    const Location = REDIRECTS.get(url) ?? (/^\/web(\/\w+)?$/.test(url) ? `${url}/` : undefined);
+    if (Location) response.writeHead(302, { Location }).end();
+    else if (url.startsWith(SITE)) files(Object.assign(request, { url: url.slice(SITE.length - 1) }), response);
     else response.writeHead(404).end();
   });
   return listen(server, port);

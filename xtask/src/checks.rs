@@ -30,13 +30,15 @@ enum Check {
     Node,
     /// The package's tests in Chromium.
     Browser,
+    /// Each demo of web/ works in Chromium. Skipping `browser` skips this too.
+    Demos,
     /// A 350 MB file loads within its bounds of memory.
     Memory,
     /// The packed tarball works in an empty folder.
     Install,
     /// What a page downloads is within its budget.
     Size,
-    /// The parts of `rust`, `browser` and `memory` that need a GPU adapter, which may be a software one.
+    /// The parts of `rust`, `browser`, `demos` and `memory` that need a GPU adapter, which may be a software one.
     Gpu,
 }
 
@@ -57,6 +59,7 @@ pub fn run(options: &Options) -> Result<()> {
     let is_wanted = |check: &&Check| {
         **check != Check::Gpu
             && !options.skip.contains(check)
+            && !(**check == Check::Demos && options.skip.contains(&Check::Browser))
             && (options.only.is_empty() || options.only.contains(check))
     };
     let checker = Checker { options, table: OnceCell::new() };
@@ -109,6 +112,7 @@ impl Checker<'_> {
             }
             Check::Node => self.node_test("node")?.run(),
             Check::Browser => in_chromium("browser"),
+            Check::Demos => in_chromium("demos"),
             Check::Memory if self.options.skip.contains(&Check::Browser) => {
                 self.node_test("memory")?.env("CRESSET_DEVICES", "").run()
             }

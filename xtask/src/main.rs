@@ -11,7 +11,11 @@ mod tools;
 mod variants;
 mod wasm;
 
-use std::{env, path::Path, process::ExitCode};
+use std::{
+    env,
+    path::{self, Path, PathBuf},
+    process::ExitCode,
+};
 
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -34,11 +38,14 @@ enum Task {
     Models(models::Options),
     /// Fuzzes the file parsers.
     Fuzz(fuzz::Options),
-    /// Builds the package, and serves the pages of web/ on loopback.
+    /// Builds the package, and serves the demos of web/ on loopback.
     Web {
         /// The port to listen on.
         #[arg(long, default_value_t = 8080)]
         port: u16,
+        /// Writes the site into this folder as static files, instead of serving it.
+        #[arg(long, conflicts_with = "port", value_parser = |given: &str| path::absolute(given))]
+        out: Option<PathBuf>,
         #[command(flatten)]
         build: package::Options,
     },
@@ -66,9 +73,13 @@ fn run(task: Task) -> Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::Models(options) => models::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
-        Task::Web { port, build } => {
+        Task::Web { port, out, build } => {
             package::build(build)?;
-            shell::command("node xtask/js/web.js").arg(port.to_string()).run()
+            let mut site = shell::command("node xtask/js/web.js");
+            match out {
+                Some(folder) => site.arg("--out").arg(folder).run(),
+                None => site.arg("--port").arg(port.to_string()).run(),
+            }
         }
     }
 }

@@ -1,0 +1,94 @@
+// Line plots that follow their box's size and the page's colours.
+
+import uPlot from "uplot";
+import { figure } from "./format.js";
+
+export interface PlotOptions {
+  /** The name of the horizontal axis. */
+  x: string;
+  /** Each line's name. They take the colours `--series-1`, `--series-2` and so on. */
+  lines: string[];
+  /** Writes a value of the vertical axis. */
+  format?: (value: number) => string;
+  /** The vertical axis's ends, or `null` for one that follows the data. */
+  range?: [number | null, number | null];
+  /** Whether both axes are logarithmic. */
+  log?: boolean;
+}
+
+const FONT = '12px "Instrument Sans", system-ui, sans-serif';
+const LEGEND_HEIGHT = 30;
+
+/** A colour of the style sheet, as it is now. */
+export function colour(name: string): string {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+}
+
+/** Calls `redraw` when the page turns light or dark. */
+export function onSchemeChange(redraw: () => void): void {
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+}
+
+export class Plot {
+  readonly #plot: uPlot;
+  readonly #columns: [number[], ...(number | null)[][]];
+
+  /** @param box an element of the class `plot` */
+  constructor(box: HTMLElement, { x, lines, format = figure, range = [null, null], log = false }: PlotOptions) {
+    const rule = { stroke: () => colour("line"), width: 1 };
+    const axis = (write: (value: number) => string): uPlot.Axis => ({
+      font: FONT,
+      stroke: () => colour("muted"),
+      grid: rule,
+      ticks: { show: false },
+      values: (_, ticks: (number | null)[]) => ticks.map((tick) => (tick === null ? "" : write(tick))),
+    });
+    const series = lines.map((label, at): uPlot.Series => ({
+      label,
+      stroke: () => colour(`series-${at + 1}`),
+      width: 2,
+      spanGaps: true,
+      points: { show: false },
+      value: (plot, _, column, hovered) => {
+        const values = (plot.data[column] ?? []) as (number | null)[];
+        const value = hovered === null ? values.findLast((one) => one !== null) : values[hovered];
+        return typeof value === "number" ? format(value) : "–";
+      },
+    }));
+    const size = () => ({ width: box.clientWidth, height: Math.max(box.clientHeight - LEGEND_HEIGHT, 0) });
+    const [min, max] = range.map((end) => (end === null ? { pad: 0.05 } : { hard: end, soft: end, mode: 1 as const }));
+    this.#columns = [[], ...lines.map(() => [])];
+    this.#plot = new uPlot(
+      {
+        ...size(),
+        padding: [10, 14, 0, 0],
+        cursor: { y: false, drag: { x: false } },
+        scales: log
+          ? { x: { time: false, distr: 3 }, y: { distr: 3 } }
+          : { x: { time: false }, y: { range: { min, max } as uPlot.Range.Config } },
+        axes: [
+          { ...axis(figure), size: 28, space: 70 },
+          { ...axis(format), size: log ? 64 : 48 },
+        ],
+        series: [{ label: x, value: (plot, _, __, hovered) => plot.data[0].at(hovered ?? -1) ?? "–" }, ...series],
+      },
+      this.#columns,
+      box,
+    );
+    new ResizeObserver(() => this.#plot.setSize(size())).observe(box);
+    onSchemeChange(() => this.#plot.redraw(false));
+  }
+
+  /** Adds a point to each line, or to those whose value is not `null`. `x` must grow. */
+  add(x: number, ...values: (number | null)[]): void {
+    const [xs, ...lines] = this.#columns;
+    xs.push(x);
+    lines.forEach((line, at) => line.push(values[at] ?? null));
+    this.#plot.setData(this.#columns);
+  }
+
+  clear(): void {
+    for (const column of this.#columns) column.length = 0;
+    this.#plot.setData(this.#columns);
+  }
+}
