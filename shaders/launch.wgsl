@@ -13,15 +13,17 @@ struct Invocation {
     @builtin(num_workgroups) grid: vec3u,
 }
 
+fn group_of(call: Invocation) -> u32 { return p.first_group + call.group.y * call.grid.x + call.group.x; }
+
 // One thread for each task.
 @compute @workgroup_size(LANES) fn main_threads(call: Invocation, @builtin(local_invocation_index) lane: u32) {
-    let task = (call.group.y * call.grid.x + call.group.x) * LANES + lane;
+    let task = group_of(call) * LANES + lane;
     if task < p.tasks { KERNEL(task); }
 }
 
 // One workgroup for each task.
 @compute @workgroup_size(LANES) fn main_groups(call: Invocation, @builtin(local_invocation_index) lane: u32) {
-    let task = call.group.y * call.grid.x + call.group.x;
+    let task = group_of(call);
     if task < p.tasks { KERNEL(task, lane); }
 }
 
@@ -33,12 +35,14 @@ struct Seat {
 
 // One team of `p.team` threads for each task. A team's members sit `p.spacing` lanes apart.
 @compute @workgroup_size(LANES) fn main_teams(call: Invocation, @builtin(local_invocation_index) lane: u32) {
-    let group = call.group.y * call.grid.x + call.group.x;
-    let task = group * (LANES / p.team) + select(lane % p.spacing, lane / p.team, p.spacing == 1u);
+    let task = group_of(call) * (LANES / p.team) + select(lane % p.spacing, lane / p.team, p.spacing == 1u);
     // Spare threads must still reach the barriers, so they get a member number that is past the end of every loop.
     let member = select(0x7fffffffu, lane / p.spacing % p.team, task < p.tasks);
     KERNEL(Seat(min(task, p.tasks - 1u), member, lane));
 }
+
+// TAIL runs the pointwise statements that fusion has added to the launch, for one element. Here there is nothing else.
+fn kernel_map(i: u32) { TAIL(i); }
 
 // The two meanings of POSITION, for kernels that refine a list of positions in passes.
 fn fresh_position(slot: u32, fresh: u32) -> u32 { return fresh; }

@@ -27,7 +27,9 @@ fn patch_at(column: vec4u, k: u32) -> f32 {
 fn store_product(part: u32, batch: u32, row: u32, column: u32, sum: f32) {
     var value = sum;
     if part == 0u { value += bias_load(batch_bias(batch) + row_bias(row) + column_bias(column)); }
-    out_store(part * p.outputs + batch_out(batch) + row_out(row) + column_out(column), value);
+    let place = part * p.outputs + batch_out(batch) + row_out(row) + column_out(column);
+    out_store(place, value);
+    TAIL(place);
 }
 
 // Matrix-vector products, and others too thin or too small for tiles: a team for each output.

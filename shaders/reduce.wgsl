@@ -12,7 +12,11 @@ fn kernel_reduce(seat: Seat) {
         share = COMBINE(share, input_load(base + folded_input(i)));
     }
     let total = TEAM_TOTAL(seat, share);
-    if seat.member == 0u { out_store(part * p.outputs + kept_out(output), FINISH(total)); }
+    if seat.member == 0u {
+        let place = part * p.outputs + kept_out(output);
+        out_store(place, FINISH(total));
+        TAIL(place);
+    }
 }
 
 struct Candidate {

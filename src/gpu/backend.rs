@@ -1,9 +1,8 @@
 //! The GPU as a [`Backend`].
 
 use super::{
-    allocator::Purpose,
-    context::Buffer,
     kernels::{convolution, generate, index, map, matmul, pool, reduce, rows, scan, sort},
+    memory::Memory,
     platform, readback,
 };
 use crate::{
@@ -19,7 +18,7 @@ pub(crate) struct Gpu;
 
 impl Backend for Gpu {
     fn allocate(&self, bytes: usize) -> Result<tensor::Buffer> {
-        Buffer::new(&platform::context()?, bytes as u64, Purpose::Tensor).map(tensor::Buffer::Gpu)
+        Memory::new(platform::context()?, bytes as u64).map(tensor::Buffer::Gpu)
     }
 
     fn memory_stats(&self) -> MemoryStats {
@@ -28,13 +27,16 @@ impl Backend for Gpu {
 
     fn empty_cache(&self) {
         if let Some(context) = platform::existing_context() {
+            // Recipes hold on to their inputs. One that there is no room to store stays as it is.
+            _ = context.health.check().and_then(|()| context.fuser.lock().settle(&context));
             context.empty_cache();
         }
     }
 
     fn write(&self, storage: &Storage, byte_offset: usize, bytes: &[u8]) -> Result<()> {
-        let Buffer { context, block } = Buffer::of(storage)?;
-        context.queue.lock().write(context, block, byte_offset as u64, bytes);
+        let memory = Memory::of(storage)?;
+        let (context, block) = (memory.context(), memory.block()?);
+        context.queue.lock().write(context, &block, byte_offset as u64, bytes);
         context.health.check()
     }
 
@@ -42,12 +44,15 @@ impl Backend for Gpu {
         let size = input.dtype.itemsize() as u64;
         let start = input.layout.offset as u64 * size;
         let bytes = start..start + input.layout.numel() as u64 * size;
-        match Buffer::of(&input.storage) {
-            Ok(Buffer { context, block }) => {
-                readback::read(context, (!bytes.is_empty()).then_some((&block.buffer, bytes)))
-            }
-            Err(error) => Box::pin(async { Err(error) }),
-        }
+        let started = Memory::of(&input.storage).and_then(|memory| {
+            let context = memory.context();
+            context.health.check()?;
+            let mut fuser = context.fuser.lock();
+            fuser.compute(context, memory)?;
+            fuser.flush(context)?;
+            Ok(readback::read(context, (!bytes.is_empty()).then_some((&memory.block()?.buffer, bytes))))
+        });
+        started.unwrap_or_else(|error| Box::pin(async { Err(error) }))
     }
 
     fn copy(&self, input: &Window, out: &Window) -> Result<()> {

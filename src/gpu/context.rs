@@ -1,7 +1,8 @@
 //! One wgpu device with all that belongs to it. Buffers keep theirs alive, so a lost device's tensors stay apart from
 //! those of the next.
 //!
-//! Note [lock order]. The queue's lock comes before the allocator's. wgpu's callbacks may run under either, and take
+//! Note [lock order]. Locks are taken in this order: the fuser's, a memory's, the queue's, the allocator's.
+//! wgpu's callbacks may run under either, and take
 //! only the locks of [`Health`] and of promises.
 
 use std::sync::Arc;
@@ -9,14 +10,13 @@ use std::sync::Arc;
 use super::{
     Info, Options,
     allocator::{Allocator, Block, Purpose},
+    binding::QUAD_BYTES,
+    fusion::Fuser,
+    memory::Memory,
     platform::{self, Shared},
     queue::Queue,
 };
-use crate::{
-    Error, Result,
-    sync::Lock,
-    tensor::{self, Storage, Window},
-};
+use crate::{Error, Result, sync::Lock, tensor::Window};
 
 /// The limits that launches are planned around.
 #[derive(Clone, Copy)]
@@ -25,6 +25,8 @@ pub(super) struct Limits {
     pub binding_bytes: u64,
     pub bindings: usize,
     pub groups_per_dimension: u32,
+    /// The most multiply-adds in one submission: about a seventh of a second's work for an integrated GPU.
+    pub effort_per_submit: u64,
     /// A matrix product of fewer terms in all fills too few tiles to gain from them, or to repay their slow compilation.
     pub least_tiled_terms: u64,
 }
@@ -32,7 +34,7 @@ pub(super) struct Limits {
 impl Limits {
     /// Those of the device that holds `window`.
     pub fn of(window: &Window) -> Result<Self> {
-        Ok(Buffer::of(&window.storage)?.context.limits)
+        Ok(Memory::of(&window.storage)?.context().limits)
     }
 }
 
@@ -71,6 +73,7 @@ pub(super) struct Context {
     pub info: Info,
     pub limits: Limits,
     pub health: Arc<Health>,
+    pub fuser: Lock<Fuser>,
     pub queue: Lock<Queue>,
     pub allocator: Lock<Allocator>,
     pub watcher: platform::Watcher,
@@ -96,11 +99,12 @@ impl Context {
             bereaved.lose(if reason.is_empty() { "it was destroyed" } else { &reason });
         });
         let limits = Limits {
-            buffer_bytes: granted.max_buffer_size & !3,
+            buffer_bytes: granted.max_buffer_size & !(QUAD_BYTES - 1),
             // Shaders count elements in 31 bits.
-            binding_bytes: granted.max_storage_buffer_binding_size.min(i32::MAX as u64) & !3,
+            binding_bytes: granted.max_storage_buffer_binding_size.min(i32::MAX as u64) & !(QUAD_BYTES - 1),
             bindings: granted.max_storage_buffers_per_shader_stage as usize,
             groups_per_dimension: granted.max_compute_workgroups_per_dimension,
+            effort_per_submit: 1 << 36,
             least_tiled_terms: 1 << 20,
         };
         let software = adapter.get_info().device_type == wgpu::DeviceType::Cpu;
@@ -108,6 +112,7 @@ impl Context {
             info: describe(platform::adapter_name(&adapter, &device), software, &granted),
             watcher: platform::Watcher::new(&device, &health)?,
             queue: Lock::new(Queue::new(&device, queue)),
+            fuser: Lock::default(),
             allocator: Lock::default(),
             limits,
             health,
@@ -166,7 +171,7 @@ fn describe(name: String, software: bool, limits: &wgpu::Limits) -> Info {
 }
 
 /// A block on loan from its device's cache, to which it returns when dropped.
-pub(crate) struct Buffer {
+pub(super) struct Buffer {
     pub(super) context: Shared<Context>,
     pub(super) block: Block,
 }
@@ -174,13 +179,6 @@ pub(crate) struct Buffer {
 impl Buffer {
     pub(super) fn new(context: &Shared<Context>, bytes: u64, purpose: Purpose) -> Result<Self> {
         Ok(Self { block: context.acquire(bytes, purpose)?, context: context.clone() })
-    }
-
-    pub(super) fn of(storage: &Storage) -> Result<&Self> {
-        match &storage.buffer {
-            tensor::Buffer::Gpu(buffer) => Ok(buffer),
-            tensor::Buffer::Cpu(_) => bail!(Device, "a GPU kernel was given a tensor on the CPU"),
-        }
     }
 }
 

@@ -3,13 +3,12 @@
 use smallvec::SmallVec;
 
 use super::{
-    binding::{oversized, plan_bindings},
-    context::{Buffer, Context, Limits},
+    fusion::{OpenLaunch, Operand, View},
+    memory::Memory,
     platform::{self, Shared},
-    queue::Dispatch,
     shader::{Access, Name, Part, Spec},
 };
-use crate::{DType, Result, Scalar, kernel, tensor::Window};
+use crate::{DType, Result, Scalar, gpu::context::Context, kernel, tensor::Window};
 
 /// The threads in a workgroup, as in `launch.wgsl`.
 pub(super) const LANES: usize = 256;
@@ -34,26 +33,36 @@ impl Team {
     }
 }
 
-struct Operand<'a> {
+/// What fusion may do with an operand.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Plain,
+    ReadOnce,
+    Result,
+}
+
+struct Argument<'a> {
     name: Name,
     window: &'a Window,
     value: DType,
     access: Access,
+    role: Role,
 }
 
 pub(super) struct Launch<'a> {
     spec: Spec,
     words: Vec<u32>,
-    operands: Vec<Operand<'a>>,
+    arguments: Vec<Argument<'a>>,
     largest_count: usize,
+    effort: u64,
+    only_compiles: bool,
 }
 
 impl<'a> Launch<'a> {
     /// A launch of the function `kernel`, in which `T` holds values of `compute`.
     pub fn new(kernel: Name, compute: DType) -> Self {
-        let parts = Vec::with_capacity(32);
-        let spec = Spec { main: "", kernel, compute, parts, bindings: Vec::new(), reports_faults: false };
-        Self { spec, words: Vec::with_capacity(64), operands: Vec::new(), largest_count: 0 }
+        let (spec, words) = (Spec::new(kernel, compute), Vec::with_capacity(64));
+        Self { spec, words, arguments: Vec::new(), largest_count: 0, effort: 0, only_compiles: false }
     }
 
     fn part(&mut self, part: Part, words: &[u32]) -> &mut Self {
@@ -91,29 +100,54 @@ impl<'a> Launch<'a> {
         self.define(name, if value { "true" } else { "false" })
     }
 
-    pub fn formula(&mut self, operands: &'static [Name], text: Name) -> &mut Self {
-        self.part(Part::Formula { operands, text }, &[])
-    }
-
     /// An input that is `value`, converted to the compute type, everywhere.
     pub fn constant(&mut self, name: Name, value: Scalar) -> &mut Self {
-        let whole = value.to_i64();
-        let bits = match (self.spec.compute, value) {
-            (DType::Bool, _) => (value.to_f64() != 0.0).into(),
-            (DType::UInt8, _) => (whole as u8).into(),
-            (DType::Int8, _) => (whole as i8).into(),
-            (DType::Int16, _) => (whole as i16).into(),
-            (DType::Int32 | DType::Int64, _) => whole,
-            (_, Scalar::Float(value)) => (value as f32).to_bits().into(),
-            _ => (whole as f32).to_bits().into(),
-        };
-        self.part(Part::Constant { name }, &[bits as u32, (bits >> 32) as u32])
+        self.part(Part::Constant { name }, &constant_bits(value, self.spec.compute))
     }
 
     /// A window whose elements the kernel sees as `value`s. It counts places from the window's offset.
     pub fn operand(&mut self, name: Name, window: &'a Window, value: DType, access: Access) -> &mut Self {
         let shares_words = access == Access::Write && window.dtype.itemsize() < 4;
-        self.operands.push(Operand { name, window, value, access: if shares_words { Access::Atomic } else { access } });
+        let access = if shares_words { Access::Atomic } else { access };
+        self.arguments.push(Argument { name, window, value, access, role: Role::Plain });
+        self
+    }
+
+    /// Says that the kernel loads each element of the last operand about once, and does nothing else with it. If the
+    /// operand is a recipe, the load then computes it.
+    pub fn read_once(&mut self) -> &mut Self {
+        self.cast_as(Role::ReadOnce)
+    }
+
+    /// An output for a kernel that stores each element once, and then calls `TAIL` with its place, so that the
+    /// pointwise ops that follow can run there.
+    pub fn result(&mut self, name: Name, window: &'a Window) -> &mut Self {
+        self.output(name, window).cast_as(if window.layout.is_dense() { Role::Result } else { Role::Plain })
+    }
+
+    fn cast_as(&mut self, role: Role) -> &mut Self {
+        if let Some(last) = self.arguments.last_mut() {
+            last.role = role;
+        }
+        self
+    }
+
+    /// A float input that also has `name_load4(i)`, where `i` plus the window's offset is a multiple of 4.
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub fn quads(&mut self, name: Name, window: &'a Window) -> &mut Self {
+        self.operand(name, window, DType::Float32, Access::ReadQuads)
+    }
+
+    /// How many multiply-adds the kernel makes in all. Drivers reset a GPU that stays too long on one submission.
+    pub fn effort(&mut self, effort: u64) -> &mut Self {
+        self.effort = effort;
+        self
+    }
+
+    /// Has the run compile the shader and dispatch nothing, so that its first real use comes with no pause.
+    #[allow(dead_code)]
+    pub fn prepare(&mut self) -> &mut Self {
+        self.only_compiles = true;
         self
     }
 
@@ -198,57 +232,57 @@ impl<'a> Launch<'a> {
         if tasks == 0 {
             return Ok(());
         }
-        let windows: SmallVec<[_; 4]> = self.operands.iter().map(|operand| operand.window).collect();
-        let context = context_of(&windows)?;
-        let Limits { binding_bytes, bindings: most_bindings, groups_per_dimension, .. } = context.limits;
-        let (mut bindings, places) = plan_bindings(&windows, binding_bytes)?;
-        if let Some(bytes) = oversized(&bindings, binding_bytes) {
-            bail!(
-                Unsupported,
-                "this needs {bytes} bytes at once, over the GPU's maxStorageBufferBindingSize of {binding_bytes}"
-            );
+        check_count(self.largest_count.max(tasks))?;
+        let context = context_of(self.arguments.iter().map(|argument| argument.window))?;
+        let mut launch = OpenLaunch {
+            spec: Spec { main, ..std::mem::replace(&mut self.spec, Spec::new("", DType::Bool)) },
+            words: std::mem::take(&mut self.words),
+            operands: Vec::new(),
+            tasks: if self.only_compiles { 0 } else { tasks },
+            tasks_per_group,
+            effort: self.effort.max(tasks as u64),
+            tail: None,
+            op: kernel::current_op(),
+        };
+        for &Argument { name, window, value, access, role } in &self.arguments {
+            let is_result = role == Role::Result && !self.only_compiles;
+            launch.tail = launch.tail.or(is_result.then(|| window.layout.numel()));
+            let (view, per_thread) = (View::spanning(window)?, is_result.then_some(1));
+            launch.operands.push(Operand { name, view, value, access, per_thread });
         }
-        for (Operand { name, window, value, access }, binding) in
-            std::mem::take(&mut self.operands).into_iter().zip(places)
-        {
-            // A buffer may not be read-only in one binding and writable in another.
-            let block = bindings[binding].block.id;
-            for sibling in bindings.iter_mut().filter(|sibling| sibling.block.id == block) {
-                sibling.access = sibling.access.max(access);
-            }
-            let skipped = bindings[binding].bytes.start as usize / window.dtype.itemsize();
-            let offset = window.layout.offset.saturating_sub(skipped) as u32;
-            self.part(Part::Operand { name, stored: window.dtype, value, binding }, &[offset]);
-        }
-        self.spec.main = main;
-        self.spec.bindings = bindings.iter().map(|binding| binding.access).collect();
-        self.count("tasks", tasks).words("infinity", &[f32::INFINITY.to_bits()]);
-
-        let (buffers, count) = (self.spec.storage().count(), self.largest_count);
-        ensure!(
-            buffers <= most_bindings,
-            Unsupported,
-            "this needs {buffers} buffers at once, over the GPU's maxStorageBuffersPerShaderStage of {most_bindings}"
-        );
-        ensure!(count < i32::MAX as usize, Unsupported, "a size of {count} is over the GPU's limit of 2^31 - 2");
-        let groups = tasks.div_ceil(tasks_per_group) as u32;
-        let rows = groups.div_ceil(groups_per_dimension);
-
-        let mut queue = context.queue.lock();
-        if self.spec.reports_faults {
-            self.count("op", queue.op_number(kernel::current_op()));
-        }
-        let grid = [groups.div_ceil(rows), rows];
-        queue.dispatch(&context, Dispatch { spec: &self.spec, parameters: &self.words, bindings: &bindings, grid });
-        Ok(())
+        launch.check(&context)?;
+        let mut roles = self.arguments.iter().map(|argument| argument.role);
+        let once = launch.operands.extract_if(.., |_| roles.next() == Some(Role::ReadOnce)).collect();
+        context.fuser.lock().launch(&context, launch, once)
     }
 }
 
+/// Shaders count in 31 bits.
+pub(super) fn check_count(count: usize) -> Result<()> {
+    ensure!(count < i32::MAX as usize, Unsupported, "a size of {count} is over the GPU's limit of 2^31 - 2");
+    Ok(())
+}
+
+/// The two words of `value` as a number of the type `compute`.
+pub(super) fn constant_bits(value: Scalar, compute: DType) -> [u32; 2] {
+    let whole = value.to_i64();
+    let bits = match (compute, value) {
+        (DType::Bool, _) => (value.to_f64() != 0.0).into(),
+        (DType::UInt8, _) => (whole as u8).into(),
+        (DType::Int8, _) => (whole as i8).into(),
+        (DType::Int16, _) => (whole as i16).into(),
+        (DType::Int32 | DType::Int64, _) => whole,
+        (_, Scalar::Float(value)) => (value as f32).to_bits().into(),
+        _ => (whole as f32).to_bits().into(),
+    };
+    [bits as u32, (bits >> 32) as u32]
+}
+
 /// The context that holds all of `windows`. A context is replaced only when it is lost, so only one can be working.
-fn context_of(windows: &[&Window]) -> Result<Shared<Context>> {
+pub(super) fn context_of<'a>(windows: impl Iterator<Item = &'a Window>) -> Result<Shared<Context>> {
     let mut context = None;
     for window in windows {
-        context.insert(&Buffer::of(&window.storage)?.context).health.check()?;
+        context.insert(Memory::of(&window.storage)?.context()).health.check()?;
     }
     context.cloned().map_or_else(platform::context, Ok)
 }

@@ -55,7 +55,6 @@ static ITEMS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
         wgsl!("generate"),
         wgsl!("index"),
         wgsl!("launch"),
-        wgsl!("map"),
         wgsl!("matmul"),
         wgsl!("pool"),
         wgsl!("reduce"),

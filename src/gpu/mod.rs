@@ -7,9 +7,11 @@ mod allocator;
 mod backend;
 mod binding;
 mod context;
+mod fusion;
 mod kernels;
 mod launch;
 mod library;
+mod memory;
 mod promise;
 mod queue;
 mod readback;
@@ -22,7 +24,8 @@ pub(crate) mod tests;
 mod platform;
 
 pub(crate) use backend::Gpu;
-pub(crate) use context::Buffer;
+pub use fusion::{is_enabled as is_fusion_enabled, set_fusion};
+pub(crate) use memory::Memory;
 
 use crate::Result;
 
@@ -102,15 +105,21 @@ pub fn info() -> Info {
 
 /// How much work the GPU has been given.
 pub fn stats() -> Stats {
-    platform::existing_context().map(|context| context.queue.lock().stats).unwrap_or_default()
+    let Some(context) = platform::existing_context() else { return Stats::default() };
+    // A launch that is still open counts. It was checked when it was made, so it cannot fail now.
+    _ = context.fuser.lock().flush(&context);
+    context.queue.lock().stats
 }
 
 /// Resolves when all that was asked of the GPU before this call is done, with any error that it raised.
 pub fn synchronize() -> impl Future<Output = Result<()>> {
-    let finished = platform::existing_context().map(|context| readback::read(&context, None));
+    let finished = platform::existing_context().map(|context| {
+        let settled = context.health.check().and_then(|()| context.fuser.lock().settle(&context));
+        settled.map(|()| readback::read(&context, None))
+    });
     async {
         match finished {
-            Some(finished) => finished.await.map(drop),
+            Some(finished) => finished?.await.map(drop),
             None => Ok(()),
         }
     }

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, num::NonZeroU64};
 
+use smallvec::SmallVec;
 use wgpu::BufferUsages;
 
 use super::{
@@ -19,6 +20,8 @@ const BATCH_DISPATCHES: usize = 32;
 const RING_BYTES: usize = 64 << 10;
 /// The driver stages each upload, and loses the device if it cannot. So no more than this is left staged.
 const UPLOAD_CHUNK: usize = 32 << 20;
+/// Past this many, the cached bind groups are mostly those of blocks that are gone.
+const MOST_BIND_GROUPS: usize = 8192;
 /// The size of the record that `report_index` in `index.wgsl` fills.
 pub(super) const FAULT_BYTES: u64 = 20;
 
@@ -26,8 +29,10 @@ pub(super) const FAULT_BYTES: u64 = 20;
 pub(super) struct Dispatch<'a> {
     pub spec: &'a Spec,
     pub parameters: &'a [u32],
-    pub bindings: &'a [Binding<'a>],
-    pub grid: [u32; 2],
+    pub bindings: &'a [Binding],
+    /// With none, the shader is only compiled.
+    pub groups: usize,
+    pub effort: u64,
 }
 
 struct Pipeline {
@@ -38,13 +43,18 @@ struct Pipeline {
 struct Waiting {
     pipeline: wgpu::ComputePipeline,
     bind_group: wgpu::BindGroup,
+    parameters_at: u32,
     grid: [u32; 2],
 }
 
 pub(super) struct Queue {
     queue: wgpu::Queue,
-    pipelines: HashMap<Spec, Pipeline>,
+    pipelines: Vec<Pipeline>,
+    pipeline_numbers: HashMap<Spec, usize>,
+    /// By a pipeline's number, and then each binding's block, start and end.
+    bind_groups: HashMap<SmallVec<[u64; 16]>, wgpu::BindGroup>,
     batch: Vec<Waiting>,
+    batch_effort: u64,
     /// The ids of the blocks that `batch` uses.
     batch_blocks: Vec<u64>,
     /// Each batch's parameters start again at 0, as a write to `ring` is ordered after the batches already submitted.
@@ -67,8 +77,11 @@ impl Queue {
         };
         Self {
             queue,
-            pipelines: HashMap::new(),
+            pipelines: Vec::new(),
+            pipeline_numbers: HashMap::new(),
+            bind_groups: HashMap::new(),
             batch: Vec::new(),
+            batch_effort: 0,
             batch_blocks: Vec::new(),
             ring: buffer(RING_BYTES as u64, BufferUsages::UNIFORM),
             parameters: Vec::new(),
@@ -89,41 +102,68 @@ impl Queue {
     }
 
     /// Queues a kernel. Every launch comes through here.
-    pub fn dispatch(&mut self, context: &Context, Dispatch { spec, parameters, bindings, grid }: Dispatch) {
+    pub fn dispatch(&mut self, context: &Context, Dispatch { spec, parameters, bindings, groups, effort }: Dispatch) {
+        let number = self.pipeline_numbers.get(spec).copied().unwrap_or_else(|| {
+            self.pipeline_numbers.insert(spec.clone(), self.pipelines.len());
+            self.pipelines.push(Pipeline::new(&context.device, spec));
+            self.stats.pipelines += 1;
+            self.pipelines.len() - 1
+        });
+        if groups == 0 {
+            return;
+        }
         let size = size_of_val(parameters).next_multiple_of(16);
-        if self.parameters.len() + size > RING_BYTES {
+        let is_long = !self.batch.is_empty() && self.batch_effort + effort > context.limits.effort_per_submit;
+        if is_long || self.parameters.len() + size > RING_BYTES {
             self.submit(context);
         }
         let start = self.parameters.len();
         self.parameters.extend_from_slice(bytemuck::cast_slice(parameters));
         self.parameters.resize(start + size.next_multiple_of(BINDING_ALIGNMENT as usize), 0);
 
-        if !self.pipelines.contains_key(spec) {
-            self.pipelines.insert(spec.clone(), Pipeline::new(&context.device, spec));
-            self.stats.pipelines += 1;
-        }
-        let Pipeline { pipeline, layout } = &self.pipelines[spec];
-        let entries: Vec<_> = [(&self.ring, start as u64..(start + size) as u64)]
-            .into_iter()
-            .chain(bindings.iter().map(|binding| (&binding.block.buffer, binding.bytes.clone())))
-            .chain(spec.reports_faults.then_some((&self.fault, 0..FAULT_BYTES)))
-            .zip(0..)
-            .map(|((buffer, bytes), binding)| {
-                let range =
-                    wgpu::BufferBinding { buffer, offset: bytes.start, size: NonZeroU64::new(bytes.end - bytes.start) };
-                wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(range) }
-            })
-            .collect();
-        let bind_group =
-            context.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries });
-
-        self.batch.push(Waiting { pipeline: pipeline.clone(), bind_group, grid });
+        let bind_group = self.bind_group(context, number, size as u64, bindings, spec.reports_faults);
+        let rows = (groups as u32).div_ceil(context.limits.groups_per_dimension);
+        let (pipeline, grid) = (self.pipelines[number].pipeline.clone(), [(groups as u32).div_ceil(rows), rows]);
+        self.batch.push(Waiting { pipeline, bind_group, parameters_at: start as u32, grid });
         self.batch_blocks.extend(bindings.iter().map(|binding| binding.block.id));
+        self.batch_effort += effort;
         self.may_have_faulted |= spec.reports_faults;
         self.stats.dispatches += 1;
         if self.batch.len() == BATCH_DISPATCHES {
             self.submit(context);
         }
+    }
+
+    /// A steady loop meets the same blocks at every step, and its parameters come by a dynamic offset.
+    fn bind_group(
+        &mut self,
+        context: &Context,
+        pipeline: usize,
+        parameter_bytes: u64,
+        bindings: &[Binding],
+        reports_faults: bool,
+    ) -> wgpu::BindGroup {
+        let ranges = bindings.iter().flat_map(|binding| [binding.block.id, binding.bytes.start, binding.bytes.end]);
+        let key = [pipeline as u64].into_iter().chain(ranges).collect();
+        if self.bind_groups.len() == MOST_BIND_GROUPS {
+            self.bind_groups.clear();
+        }
+        let make = || {
+            let entries: Vec<_> = [(&self.ring, 0..parameter_bytes)]
+                .into_iter()
+                .chain(bindings.iter().map(|binding| (&binding.block.buffer, binding.bytes.clone())))
+                .chain(reports_faults.then_some((&self.fault, 0..FAULT_BYTES)))
+                .zip(0..)
+                .map(|((buffer, bytes), binding)| {
+                    let size = NonZeroU64::new(bytes.end - bytes.start);
+                    let range = wgpu::BufferBinding { buffer, offset: bytes.start, size };
+                    wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(range) }
+                })
+                .collect();
+            let layout = &self.pipelines[pipeline].layout;
+            context.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
+        };
+        self.bind_groups.entry(key).or_insert_with(make).clone()
     }
 
     /// Uploads `bytes`, and zeros up to the next whole word.
@@ -165,9 +205,9 @@ impl Queue {
         if !self.batch.is_empty() {
             self.queue.write_buffer(&self.ring, 0, &self.parameters);
             let mut pass = encoder.begin_compute_pass(&Default::default());
-            for Waiting { pipeline, bind_group, grid: [x, y] } in self.batch.drain(..) {
+            for Waiting { pipeline, bind_group, parameters_at, grid: [x, y] } in self.batch.drain(..) {
                 pass.set_pipeline(&pipeline);
-                pass.set_bind_group(0, &bind_group, &[]);
+                pass.set_bind_group(0, &bind_group, &[parameters_at]);
                 pass.dispatch_workgroups(x, y, 1);
             }
         }
@@ -176,6 +216,7 @@ impl Queue {
         self.stats.submits += 1;
         self.parameters.clear();
         self.batch_blocks.clear();
+        self.batch_effort = 0;
         self.staged_bytes = 0;
         context.allocator.lock().destroy_evicted();
     }
@@ -186,12 +227,12 @@ impl Pipeline {
         let label = Some(spec.kernel);
         let entries: Vec<_> = [wgpu::BufferBindingType::Uniform]
             .into_iter()
-            .chain(spec.storage().map(|access| wgpu::BufferBindingType::Storage { read_only: access == Access::Read }))
+            .chain(spec.storage().map(|access| wgpu::BufferBindingType::Storage { read_only: access < Access::Write }))
             .zip(0..)
             .map(|(ty, binding)| wgpu::BindGroupLayoutEntry {
                 binding,
                 visibility: wgpu::ShaderStages::COMPUTE,
-                ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+                ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: binding == 0, min_binding_size: None },
                 count: None,
             })
             .collect();

@@ -9,7 +9,7 @@ use crate::{Result, cpu, kernel};
 pub(crate) enum Buffer {
     Cpu(cpu::Buffer),
     #[cfg(feature = "gpu")]
-    Gpu(crate::gpu::Buffer),
+    Gpu(crate::gpu::Memory),
 }
 
 /// The memory that a tensor and all its views share.

@@ -77,7 +77,8 @@ impl Transfer {
                 self.launch("kernel_scatter")
                     .operand("table", table, table.dtype, if stores_whole { Access::Write } else { Access::Atomic })
                     .input("values", values)
-                    .define("WRITE", if stores_whole { "table_store_single" } else { "table_update" })
+                    .read_once()
+                    .define("WRITE", if stores_whole { "table_store" } else { "table_update" })
                     .define("FOLD", fold.map_or("T_second", fold_function))
                     .run(count)
             }
@@ -123,6 +124,7 @@ impl Transfer {
         let mut launch = Launch::new(kernel, self.table.dtype);
         launch
             .operand("index", &self.index, DType::Int64, Access::Read)
+            .read_once()
             .walk("each", self.index.shape(), &strides)
             .count("size", self.size)
             .count("first", self.first)

@@ -6,8 +6,9 @@ use super::{as_bits, memory_order, pieces::Cut};
 use crate::{
     DType, Result,
     gpu::{
-        launch::Launch,
-        shader::{INPUTS, Name},
+        fusion::{Recipe, Term, View},
+        launch::{check_count, constant_bits, context_of},
+        shader::{Name, Text},
     },
     kernel::Input,
     tensor::Window,
@@ -22,17 +23,13 @@ pub fn copy(input: &Window, out: &Window) -> Result<()> {
 /// Evaluates `text`, which is written as a [`Formula`](crate::kernel::Formula) is, for each element of `out`.
 pub fn evaluate(operands: &'static [Name], text: Name, compute: DType, inputs: &[Input], out: &Window) -> Result<()> {
     ensure!(compute != DType::Float64, Unsupported, "the GPU has no float64; convert to float32 first");
-    ensure!(inputs.len() <= INPUTS.len(), Unsupported, "a GPU formula has at most 8 operands, not {}", inputs.len());
     let count = out.layout.numel();
     if count == 0 {
         return Ok(());
     }
-    let named = inputs.iter().zip(INPUTS).map(|(input, name)| match input {
-        Input::Window(window) => (name, Some(window)),
-        Input::Scalar(_) => (name, None),
-    });
-    let named: SmallVec<[_; 4]> = named.chain([("out", Some(out))]).collect();
-    if let Some(cut) = Cut::needed(&named.iter().filter_map(|&(_, window)| window).collect::<SmallVec<[_; 4]>>())? {
+    let windows = inputs.iter().filter_map(|input| if let Input::Window(window) = input { Some(window) } else { None });
+    let windows: SmallVec<[_; 4]> = windows.chain([out]).collect();
+    if let Some(cut) = Cut::needed(&windows)? {
         return (0..2).try_for_each(|half| {
             let inputs = inputs.iter().map(|input| match input {
                 Input::Window(window) => Input::Window(cut.half(window, half)),
@@ -42,23 +39,13 @@ pub fn evaluate(operands: &'static [Name], text: Name, compute: DType, inputs: &
         });
     }
 
-    let order = memory_order(&out.layout);
-    let ordered = out.layout.permuted(&order);
-    let per_word = 4 / out.dtype.itemsize();
-    let by_words = per_word > 1 && ordered.is_contiguous() && ordered.offset.is_multiple_of(per_word);
-    let mut launch = Launch::new(if by_words { "kernel_map_words" } else { "kernel_map" }, compute);
-    for (input, name) in inputs.iter().zip(INPUTS) {
-        match input {
-            Input::Window(window) => launch.input(name, window),
-            Input::Scalar(scalar) => launch.constant(name, *scalar),
-        };
-    }
-    let strides = |window: Option<&Window>| window.map(|window| window.layout.permuted(&order).strides);
-    let strides: Vec<_> = named.iter().map(|&(name, window)| (name, strides(window).unwrap_or_default())).collect();
-    let strides: Vec<_> = strides.iter().map(|(name, strides)| (*name, &**strides)).collect();
-    launch.output("out", out).walk("each", &ordered.shape, &strides).formula(operands, text);
-    if by_words {
-        return launch.count("count", count).count("per_word", per_word).run(count.div_ceil(per_word));
-    }
-    launch.run(count)
+    check_count(count)?;
+    let (context, order) = (context_of(windows.into_iter())?, memory_order(&out.layout));
+    let terms = inputs.iter().map(|input| match input {
+        Input::Window(window) => View::new(window, &order).map(Term::View),
+        Input::Scalar(scalar) => Ok(Term::Constant(constant_bits(*scalar, compute))),
+    });
+    let recipe =
+        Recipe::new(Text { operands, expression: text }, compute, out.dtype, count, terms.collect::<Result<_>>()?);
+    context.fuser.lock().assign(&context, recipe, &View::new(out, &order)?, out.layout.may_overlap_itself())
 }

@@ -102,7 +102,8 @@ impl Product<'_> {
             let mut launch =
                 Launch::new(team.map_or("kernel_tiled_product", |_| "kernel_thin_product"), DType::Float32);
             self.describe(&mut launch, &target.layout.strides[1..]);
-            launch.output("out", target).count("outputs", outputs).count("part_depth", part_depth);
+            launch.result("out", target).count("outputs", outputs).count("part_depth", part_depth);
+            launch.effort(outputs as u64 * self.sizes()[3] as u64);
             match team {
                 Some(team) => launch.run_teams(parts * outputs, team, "T", "T_add"),
                 None => launch.run_groups(parts * self.tiles()),

@@ -92,7 +92,8 @@ pub fn reduce(fold: Fold, input: &Window, divisor: f64, out: &Window) -> Result<
         let target_strides = target.layout.clone().selected(0, 0).permuted(&order).strides;
         Launch::new("kernel_reduce", compute)
             .input("input", input)
-            .output("out", target)
+            .read_once()
+            .result("out", target)
             .constant("neutral", neutral(fold, compute))
             .walk("kept", &kept, &[("input", &source.strides), ("out", &target_strides)])
             .walk("folded", &folded, &[("input", &source.strides)])

@@ -5,6 +5,7 @@
 
 mod draw;
 mod folds;
+mod fusion;
 mod indexing;
 mod layouts;
 mod numerics;
@@ -71,6 +72,8 @@ struct DeviceGuard;
 
 impl Drop for DeviceGuard {
     fn drop(&mut self) {
+        // An open launch holds tensors, which hold the context.
+        super::stats();
         PRIVATE.set(None);
     }
 }

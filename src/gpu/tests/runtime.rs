@@ -155,7 +155,7 @@ fn the_shared_device_starts_once_and_serves_many_threads() {
     let kept = empty(1);
     gpu::init_blocking(gpu::Options::new()).unwrap();
     let context = gpu::platform::context().unwrap();
-    assert!(std::sync::Arc::ptr_eq(&gpu::Buffer::of(&kept.storage).unwrap().context, &context));
+    assert!(std::sync::Arc::ptr_eq(gpu::Memory::of(&kept.storage).unwrap().context(), &context));
     let info = gpu::info();
     assert_eq!(gpu::is_available(), !info.software);
     assert!(!info.name.is_empty() && info.limits.iter().any(|&(name, _)| name == "maxBufferSize"), "{info:?}");
