@@ -1,6 +1,7 @@
 // `torch.gpu`, the counterpart of `torch.cuda`.
 
 import * as core from "../generated/core.js";
+import { checkBoolean } from "./error.js";
 import { whyNoGpu } from "./init.js";
 import { requireWasm } from "./loader.js";
 
@@ -41,6 +42,12 @@ export function info(): Info {
 export function stats(): Stats {
   requireWasm();
   return core.gpuStats() as Stats;
+}
+
+/** Turns the fusion of pointwise ops on or off. It starts on. While it is off, each op launches its own kernels at once. */
+export function setFusion(enabled: boolean): void {
+  requireWasm();
+  core.gpuSetFusion(checkBoolean("setFusion", "enabled", enabled));
 }
 
 /** Waits for all the work asked of the GPU so far. */

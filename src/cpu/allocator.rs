@@ -1,11 +1,18 @@
 //! The caching allocator: freed blocks wait, by size class, for the next tensor of about their size.
 
-use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::{
+    ops::Range,
+    sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
+};
 
 use crate::{MemoryStats, Result, sync::Lock};
 
 /// A cache line, and the widest vector.
 const ALIGNMENT: usize = 64;
+/// Blocks of this size and more start on a page. A loop's loads would otherwise often trail its stores by a few cache
+/// lines within their pages, which processors take for the same address, and wait.
+const LARGE: usize = 256 << 10;
+const PAGE: usize = 4096;
 /// There are `2^CLASS_BITS` size classes to each doubling, so a large block wastes at most an eighth.
 const CLASS_BITS: u32 = 3;
 /// Past this size an eighth is too much, and classes are finer.
@@ -20,30 +27,30 @@ static CACHE: Lock<Cache> = Lock::new(Cache::new());
 
 /// Aligned, initialised bytes from the system.
 #[derive(Default)]
-pub(super) struct Block(Box<[u8]>);
+pub(super) struct Block {
+    memory: Box<[u8]>,
+    aligned: Range<usize>,
+}
 
 impl Block {
     /// Aligns by hand: only at the default alignment can the system hand out zeroed pages without touching them.
     pub fn zeroed(bytes: usize) -> Option<Self> {
-        bytemuck::try_zeroed_slice_box(bytes.checked_add(ALIGNMENT)?).ok().map(Self)
+        let alignment = if bytes < LARGE { ALIGNMENT } else { PAGE };
+        let memory: Box<[u8]> = bytemuck::try_zeroed_slice_box(bytes.checked_add(alignment)?).ok()?;
+        let start = memory.as_ptr().addr().wrapping_neg() % alignment;
+        Some(Self { memory, aligned: start..start + bytes })
     }
 
     pub fn len(&self) -> usize {
-        self.0.len().saturating_sub(ALIGNMENT)
-    }
-
-    fn aligned(&self) -> std::ops::Range<usize> {
-        let start = self.0.as_ptr().addr().wrapping_neg() % ALIGNMENT;
-        start..start + self.len()
+        self.aligned.len()
     }
 
     pub fn bytes(&self) -> &[u8] {
-        &self.0[self.aligned()]
+        &self.memory[self.aligned.clone()]
     }
 
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        let aligned = self.aligned();
-        &mut self.0[aligned]
+        &mut self.memory[self.aligned.clone()]
     }
 }
 
@@ -137,6 +144,14 @@ impl Buffer {
 
     pub(super) fn read(&self) -> RwLockReadGuard<'_, Block> {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn try_read(&self) -> Option<RwLockReadGuard<'_, Block>> {
+        self.0.try_read().ok()
+    }
+
+    pub(super) fn get_mut(&mut self) -> &mut [u8] {
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner).bytes_mut()
     }
 
     pub(super) fn write(&self) -> RwLockWriteGuard<'_, Block> {

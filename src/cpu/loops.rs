@@ -10,7 +10,7 @@ use crate::DType;
 pub(super) const MAX_OPERANDS: usize = MAX_WINDOWS - 1;
 
 /// A loop takes whole groups of this many bytes. That is wasm's vector, so there it needs no scalar twin for a tail.
-const GROUP: usize = 16;
+pub(super) const GROUP: usize = 16;
 
 /// Where each operand's run starts. Only [`Loop::fill`] makes these, and so vouches for them.
 pub(crate) struct Runs([*const u8; MAX_OPERANDS]);
@@ -40,6 +40,23 @@ impl Loop {
         if !len.is_multiple_of(GROUP) {
             // No operand is in the output, so a few elements can be computed twice.
             self.0(&runs(len - GROUP), &mut out[len - GROUP..]);
+        }
+    }
+
+    /// Like [`Loop::fill`], for operands that come from main memory, which serves more streams faster.
+    ///
+    /// # Safety
+    /// As for that.
+    pub(super) unsafe fn fill_streamed(self, operands: &[&[u8]; MAX_OPERANDS], out: &mut [u8]) {
+        const PIECE: usize = 1024;
+        let half = out.len() / 2;
+        if !out.len().is_multiple_of(2 * PIECE) {
+            // SAFETY: the caller's promise.
+            return unsafe { self.fill(operands, out) };
+        }
+        for piece in 0..out.len() / PIECE {
+            let start = piece % 2 * half + piece / 2 * PIECE;
+            self.0(&Runs(operands.map(|operand| operand.as_ptr().wrapping_add(start))), &mut out[start..][..PIECE]);
         }
     }
 

@@ -11,8 +11,11 @@ use super::{
 };
 use crate::{DType, Result, Scalar, kernel::Input, tensor::Window};
 
+/// Operands of more elements than this do not stay in the last-level cache together.
+const CACHED: usize = 1 << 20;
+
 /// `len` copies of a scalar, converted to `compute` and from that to its arithmetic type.
-fn splat(scalar: Scalar, compute: DType, len: usize, stage: &mut Stage) -> &[u8] {
+pub(super) fn splat(scalar: Scalar, compute: DType, len: usize, stage: &mut Stage) -> &[u8] {
     let (mut bits, mut dtype) = match scalar {
         Scalar::Float(value) => (value.to_bits(), DType::Float64),
         _ => (scalar.to_i64() as u64, DType::Int64),
@@ -40,6 +43,7 @@ struct Evaluation<'a> {
     compute: DType,
     sources: &'a [Source<'a>],
     target: Operand<'a>,
+    is_streamed: bool,
 }
 
 impl Evaluation<'_> {
@@ -69,7 +73,12 @@ impl Evaluation<'_> {
             };
         }
         // SAFETY: the caller's promise, and operands in the output's buffer were staged.
-        unsafe { self.target.write(&tile(0), wide, |out| self.run.fill(&values, out)) };
+        unsafe {
+            self.target.write(&tile(0), wide, |out| match self.is_streamed && out.len() > size_of::<Stage>() {
+                true => self.run.fill_streamed(&values, out),
+                false => self.run.fill(&values, out),
+            })
+        };
     }
 
     #[inline(never)]
@@ -118,8 +127,8 @@ fn map_windows<const N: usize>(loops: &Loops, compute: DType, inputs: &[Input], 
             Input::Scalar(scalar) => Source::Scalar(scalar),
         };
     }
-    let evaluation =
-        Evaluation { run, compute, sources: &sources[..inputs.len()], target: Operand::new(&locks, 0, out) };
+    let (sources, target) = (&sources[..inputs.len()], Operand::new(&locks, 0, out));
+    let evaluation = Evaluation { run, compute, sources, target, is_streamed: len > CACHED };
     let Some(tile) = only_tile(len, windows) else { return evaluation.evaluate_tiles(out, windows) };
     // SAFETY: there is no other thread.
     unsafe { evaluation.evaluate(|_| tile, &mut [const { Stage::new() }; N], &mut [None; N]) };

@@ -14,6 +14,8 @@ mod convert;
 mod convolution;
 mod copy;
 mod driver;
+#[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+mod exponential;
 mod fold;
 mod gemm;
 mod index;
@@ -28,6 +30,7 @@ mod pooling;
 mod random;
 mod reduce;
 mod rows;
+pub(crate) mod small;
 #[cfg(test)]
 mod tests;
 mod tile;

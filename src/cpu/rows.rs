@@ -20,6 +20,11 @@ vectorized! {
 
 vectorized! {
     fn exp_shifted<T: Float>(values: &[T], shift: T, out: &mut [T]) {
+        #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+        if T::DTYPE == crate::DType::Float32 {
+            let (values, out) = (bytemuck::cast_slice(values), bytemuck::cast_slice_mut(out));
+            return super::exponential::exp_shifted(values, shift.into() as f32, out);
+        }
         for (out, &value) in out.iter_mut().zip(values) {
             *out = (value - shift).exp_nonpositive();
         }

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::{execute::check_fits, overlap};
 use crate::{
     DType, Device, Dims, Result, Scalar, Tensor,
+    cpu::small,
     kernel::{Formula, Input},
     table::TensorOrScalar,
     tensor::{Layout, Promotion, Window},
@@ -38,9 +39,18 @@ pub(crate) enum Promote {
 pub(crate) struct Map {
     promote: Promote,
     formula: &'static Formula,
-    inputs: SmallVec<[Input; 3]>,
+    operands: SmallVec<[Operand; 3]>,
     promotion: Promotion,
 }
+
+/// Far smaller than an [`Input`], since a map is moved several times on its way to a kernel.
+enum Operand {
+    Tensor(Tensor),
+    Scalar(Scalar),
+}
+
+/// The operands as they are at one moment, on their way to the form that the kernel takes.
+struct Inputs(SmallVec<[Input; 3]>);
 
 /// An operand of a formula. Tensors and `Operand` arguments take part in type promotion, and plain numbers do not.
 pub(crate) trait Term {
@@ -58,15 +68,14 @@ impl<T: Term> Term for &T {
 
 impl Term for Tensor {
     fn join(&self, map: &mut Map) {
-        let window = self.window();
-        map.promotion.tensor(window.dtype, window.layout.rank());
-        map.inputs.push(Input::Window(window));
+        self.with_window(|window| map.promotion.tensor(window.dtype, window.layout.rank()));
+        Unpromoted(self).join(map);
     }
 }
 
 impl Term for Unpromoted<'_> {
     fn join(&self, map: &mut Map) {
-        map.inputs.push(Input::Window(self.0.window()));
+        map.push(Operand::Tensor(self.0.clone()));
     }
 }
 
@@ -86,7 +95,7 @@ macro_rules! constants {
     ($($type:ty),+) => {$(
         impl Term for $type {
             fn join(&self, map: &mut Map) {
-                map.inputs.push(Input::Scalar((*self).into()));
+                map.push(Operand::Scalar((*self).into()));
             }
         }
     )+};
@@ -96,7 +105,12 @@ constants!(Scalar, f64, i64, bool);
 
 impl Map {
     pub fn new(promote: Promote, formula: &'static Formula) -> Self {
-        Self { promote, formula, inputs: SmallVec::new(), promotion: Promotion::default() }
+        Self { promote, formula, operands: SmallVec::new(), promotion: Promotion::default() }
+    }
+
+    #[inline(never)]
+    fn push(&mut self, operand: Operand) {
+        self.operands.push(operand);
     }
 
     /// The dtype that the operands are converted to.
@@ -116,20 +130,45 @@ impl Map {
 
     /// Like [`Map::evaluate`], with the result converted to `dtype` as it is stored.
     pub fn evaluate_as(&mut self, dtype: DType) -> Result<Tensor> {
-        let shape = self.shape()?;
-        let device = self.windows().map(Window::device).find(|&device| device != Device::Cpu).unwrap_or_default();
-        self.prepare(&shape, device)?;
-        let out =
-            Window::allocate(Layout::following(&shape, self.windows().map(|window| &window.layout))?, dtype, device)?;
-        self.launch(&out)?;
+        self.evaluate_small(dtype).map_or_else(|| self.evaluate_any(dtype), Ok)
+    }
+
+    /// The short way for a few CPU tensors that are small, contiguous and alike, where the long one is most of the cost.
+    fn evaluate_small(&self, dtype: DType) -> Option<Tensor> {
+        if dtype != self.common_dtype() || self.operands.len() > small::MAX_OPERANDS {
+            return None;
+        }
+        let (mut runs, mut shape) = ([const { small::Run::Absent }; _], None);
+        for (run, operand) in runs.iter_mut().zip(&self.operands) {
+            *run = match operand {
+                Operand::Scalar(scalar) => small::Run::Repeated(*scalar),
+                Operand::Tensor(tensor) => tensor.with_window(|window| {
+                    let shape = shape.get_or_insert_with(|| window.shape().clone());
+                    small::Run::of(window).filter(|_| window.dtype == dtype && shape == window.shape())
+                })?,
+            };
+        }
+        small::map(&self.formula.cpu, dtype, &shape?, &runs).map(Tensor::from_window)
+    }
+
+    #[inline(never)]
+    fn evaluate_any(&self, dtype: DType) -> Result<Tensor> {
+        let mut inputs = self.inputs();
+        let shape = inputs.shape()?;
+        let device = inputs.windows().map(Window::device).find(|&device| device != Device::Cpu).unwrap_or_default();
+        self.prepare(&mut inputs, &shape, device)?;
+        let layout = Layout::following(&shape, inputs.windows().map(|window| &window.layout))?;
+        let out = Window::allocate(layout, dtype, device)?;
+        self.launch(&inputs, &out)?;
         Ok(Tensor::from_window(out))
     }
 
     /// Writes the result to `out`, which may be an operand. It counts no version: that is for the row that calls it.
     pub fn evaluate_into(&mut self, out: &Window) -> Result<()> {
-        check_fits(&Dims::broadcast(&self.shape()?, out.shape())?, self.result_dtype(), out)?;
+        let mut inputs = self.inputs();
+        check_fits(&Dims::broadcast(&inputs.shape()?, out.shape())?, self.result_dtype(), out)?;
         overlap::check_target(out)?;
-        for input in &mut self.inputs {
+        for input in &mut inputs.0 {
             if let Input::Window(window) = input
                 && window.shares_storage(out)
                 && (window.layout != out.layout || window.dtype != out.dtype || out.layout.may_overlap_itself())
@@ -138,34 +177,30 @@ impl Map {
                 *window = copy;
             }
         }
-        self.prepare(out.shape(), out.device())?;
-        self.launch(out)
+        self.prepare(&mut inputs, out.shape(), out.device())?;
+        self.launch(&inputs, out)
     }
 
-    fn windows(&self) -> impl Iterator<Item = &Window> + Clone {
-        self.inputs.iter().filter_map(|input| if let Input::Window(window) = input { Some(window) } else { None })
-    }
-
-    fn shape(&self) -> Result<Dims> {
-        let mut shapes = self.windows().map(Window::shape);
-        let mut shape = shapes.next().cloned().unwrap_or_default();
-        for next in shapes {
-            if shape != *next {
-                shape = Dims::broadcast(&shape, next)?;
-            }
+    fn inputs(&self) -> Inputs {
+        let mut inputs = Inputs(SmallVec::new());
+        for operand in &self.operands {
+            inputs.0.push(match operand {
+                Operand::Tensor(tensor) => Input::Window(tensor.window()),
+                Operand::Scalar(scalar) => Input::Scalar(*scalar),
+            });
         }
-        Ok(shape)
+        inputs
     }
 
     /// Gives every operand the form that the kernel takes.
-    fn prepare(&mut self, shape: &Dims, device: Device) -> Result<()> {
+    fn prepare(&self, inputs: &mut Inputs, shape: &Dims, device: Device) -> Result<()> {
         let common = self.common_dtype();
         let loops = &self.formula.cpu;
         let is_defined = if common.is_floating_point() { loops.has_float() } else { loops.has_int() };
         ensure!(is_defined, DType, "it is not defined for {common}");
         // Kernels compute 16-bit floats in `float32`, but `half(0.1) == 0.1` must hold.
         let rounds_first = self.promote == Promote::Predicate && common != common.widened();
-        for input in &mut self.inputs {
+        for input in &mut inputs.0 {
             if let Input::Window(window) = input
                 && window.device() != device
             {
@@ -194,7 +229,24 @@ impl Map {
         Ok(())
     }
 
-    fn launch(&self, out: &Window) -> Result<()> {
-        out.backend()?.map(self.formula, self.common_dtype().widened(), &self.inputs, out)
+    fn launch(&self, inputs: &Inputs, out: &Window) -> Result<()> {
+        out.backend()?.map(self.formula, self.common_dtype().widened(), &inputs.0, out)
+    }
+}
+
+impl Inputs {
+    fn windows(&self) -> impl Iterator<Item = &Window> + Clone {
+        self.0.iter().filter_map(|input| if let Input::Window(window) = input { Some(window) } else { None })
+    }
+
+    fn shape(&self) -> Result<Dims> {
+        let mut shapes = self.windows().map(Window::shape);
+        let mut shape = shapes.next().cloned().unwrap_or_default();
+        for next in shapes {
+            if shape != *next {
+                shape = Dims::broadcast(&shape, next)?;
+            }
+        }
+        Ok(shape)
     }
 }

@@ -28,7 +28,7 @@ pub(super) fn int(json: &Json) -> Result<i64> {
 
 /// Infinities and NaN are strings.
 pub(super) fn float(json: &Json) -> Result<f64> {
-    json.as_f64().or_else(|| json.as_str()?.parse().ok()).ok_or_else(|| unexpected("a number", json))
+    json.as_f64().or_else(|| crate::io::json::float(json.as_str()?)).ok_or_else(|| unexpected("a number", json))
 }
 
 /// The tag and the value of a union, which is an object with one entry.

@@ -115,7 +115,7 @@ impl Scope {
             return if head == "Symbol" {
                 Some(self.symbol(quoted))
             } else {
-                quoted.parse::<f64>().ok().map(Source::scalar)
+                crate::io::json::float(quoted).map(Source::scalar)
             };
         }
         let (function, mut args) = (Host::named(head)?, Vec::new());

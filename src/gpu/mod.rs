@@ -24,7 +24,7 @@ pub(crate) mod tests;
 mod platform;
 
 pub(crate) use backend::Gpu;
-pub use fusion::{is_enabled as is_fusion_enabled, set_fusion};
+pub use fusion::set_fusion;
 pub(crate) use memory::Memory;
 
 use crate::Result;

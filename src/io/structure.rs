@@ -36,7 +36,7 @@ fn describe(data: &Data, path: &mut Vec<String>, tensors: &mut Dict<Tensor>) -> 
         Data::Null => Json::Null,
         Data::Bool(flag) => json!(flag),
         Data::Int(int) => json!(int),
-        // As text, since JSON has no NaN or infinity, and its parser may be off in the last bit.
+        // As text, since JSON has no NaN or infinity.
         Data::Float(float) => json!({ "float": format!("{float:?}") }),
         Data::Text(text) => json!(text),
         Data::List(items) => {
@@ -94,7 +94,7 @@ impl Reviver<'_> {
             Json::String(text) => Data::Text(text.clone()),
             Json::Array(items) => Data::List(items.iter().map(inner).collect::<Option<_>>()?),
             Json::Object(tagged) => match tagged.iter().next().map(|(tag, value)| (&**tag, value))? {
-                ("float", Json::String(digits)) => Data::Float(digits.parse().ok()?),
+                ("float", Json::String(digits)) => Data::Float(super::json::float(digits)?),
                 ("tensor", Json::String(name)) => {
                     self.placed.update(|placed| placed + 1);
                     self.tensors.get(name)?.clone()

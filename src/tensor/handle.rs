@@ -137,6 +137,12 @@ impl Tensor {
         self.0.window.lock().clone()
     }
 
+    /// Lends the window, which spares a copy. `look` may not touch this tensor.
+    #[inline]
+    pub(crate) fn with_window<R>(&self, look: impl FnOnce(&Window) -> R) -> R {
+        look(&self.0.window.lock())
+    }
+
     pub(crate) fn layout(&self) -> Layout {
         self.0.window.lock().layout.clone()
     }

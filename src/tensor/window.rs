@@ -45,8 +45,13 @@ impl Window {
         let Some(bytes) = (layout.offset + layout.span()).checked_mul(dtype.itemsize()) else {
             bail!(OutOfMemory, "a {dtype} tensor of shape {} is larger than the address space", layout.shape);
         };
-        let buffer = kernel::backend(device)?.allocate(bytes)?;
-        Ok(Self { storage: Arc::new(Storage { buffer, bytes, version: AtomicU32::new(0) }), layout, dtype })
+        Ok(Self::new(kernel::backend(device)?.allocate(bytes)?, bytes, layout, dtype))
+    }
+
+    /// The first window on `bytes` of a buffer.
+    #[inline]
+    pub fn new(buffer: Buffer, bytes: usize, layout: Layout, dtype: DType) -> Self {
+        Self { storage: Arc::new(Storage { buffer, bytes, version: AtomicU32::new(0) }), layout, dtype }
     }
 
     /// A new row-major window that holds `bytes`.

@@ -81,6 +81,11 @@ mod gpu {
         counts(&[("dispatches", stats.dispatches), ("submits", stats.submits), ("pipelines", stats.pipelines)])
     }
 
+    #[wasm_bindgen(js_name = gpuSetFusion)]
+    pub fn set_fusion(enabled: bool) {
+        gpu::set_fusion(enabled);
+    }
+
     #[wasm_bindgen(js_name = gpuSynchronize)]
     pub async fn synchronize() -> Result<()> {
         gpu::synchronize().await
@@ -118,6 +123,9 @@ mod gpu {
     pub fn stats() -> Object {
         counts(&[("dispatches", 0), ("submits", 0), ("pipelines", 0)])
     }
+
+    #[wasm_bindgen(js_name = gpuSetFusion)]
+    pub fn set_fusion(_enabled: bool) {}
 
     #[wasm_bindgen(js_name = gpuSynchronize)]
     pub async fn synchronize() -> Result<()> {

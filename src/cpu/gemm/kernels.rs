@@ -47,6 +47,10 @@ impl<T> Kernels<T> {
     }
 }
 
+/// The columns that one row meets at a time, and the vectors of each in a turn. V8 does best with few pointers, each of
+/// which takes a whole cache line.
+const ONE_ROW: (usize, usize) = if cfg!(target_family = "wasm") { (4, 4) } else { (8, 1) };
+
 macro_rules! kernels {
     (
         $(#[$features:meta])? $V:ty,
@@ -59,14 +63,12 @@ macro_rules! kernels {
             unsafe { micro::tile::<$V, R, W>(tile) }
         }
         $(#[$features])?
-        unsafe fn dots<const R: usize, const C: usize>(a: &Matrix<T>, b: &Matrix<T>, out: Rows<T>) {
-            unsafe { skinny::dots::<$V, R, C>(a, b, out) }
+        unsafe fn dots<const R: usize, const C: usize, const W: usize>(a: &Matrix<T>, b: &Matrix<T>, out: Rows<T>) {
+            unsafe { skinny::dots::<$V, R, C, W>(a, b, out) }
         }
         $(#[$features])?
         unsafe fn scaled_rows(a: &Matrix<T>, b: &Matrix<T>, out: Rows<T>) {
-            // V8 does best with few pointers, each of which takes a whole cache line.
-            const SHAPE: (usize, usize) = if cfg!(target_family = "wasm") { (3, 4) } else { (8, 1) };
-            unsafe { skinny::scaled_rows::<$V, { SHAPE.0 }, { SHAPE.1 }>(a, b, out) }
+            unsafe { skinny::scaled_rows::<$V, { if size_of::<$V>() == 16 { 8 } else { 4 } }>(a, b, out) }
         }
         $(#[$features])?
         unsafe fn pack(matrix: &Matrix<T>, width: usize, out: *mut T) {
@@ -88,7 +90,7 @@ macro_rules! kernels {
                 columns: width * <$V>::LANES,
                 tiles: &[$(($rows, $width * <$V>::LANES, tile::<$rows, $width>)),+],
                 block_columns: $block,
-                dots: [dots::<1, 8>, dots::<$dot_rows, $dot_columns>],
+                dots: [dots::<1, { ONE_ROW.0 }, { ONE_ROW.1 }>, dots::<$dot_rows, $dot_columns, 1>],
                 scaled_rows,
                 pack,
                 image_points: to_points::<4>,

@@ -1,4 +1,8 @@
 //! Products with few rows or columns, which read the larger operand once, where it lies.
+//!
+//! They are bound by memory, which serves several long streams faster than one, and one faster than many short ones. So
+//! the lines that are read side by side are not neighbours: each goes through its own part of the operand. For the same
+//! reason, packing a weight ahead of time would make these slower.
 
 #![allow(clippy::needless_range_loop, reason = "constant ranges unroll, which keeps the arrays in registers")]
 
@@ -8,21 +12,22 @@ use crate::cpu::{
     vector::{MAX_LANES, Vector},
 };
 
-/// Adds `a × b` to `out`, by `R × C` dot products at a time. The rows of `a` and the columns of `b` are dense.
+/// Adds `a × b` to `out`, by `R × C` dot products at a time, and `W` vectors of each in a turn. The rows of `a` and the
+/// columns of `b` are dense.
 #[inline(always)]
-pub unsafe fn dots<V: Vector, const R: usize, const C: usize>(
+pub unsafe fn dots<V: Vector, const R: usize, const C: usize, const W: usize>(
     a: &Matrix<V::Element>,
     b: &Matrix<V::Element>,
     out: Rows<V::Element>,
 ) {
     let (m, depth, n) = (a.rows().count(), a.columns().count(), b.columns().count());
-    let whole = depth - depth % V::LANES;
+    let (whole, part) = (depth - depth % (W * V::LANES), n.div_ceil(C));
     // SAFETY: lines past an edge repeat the last one, and their sums are dropped. `out` is `m × n`.
     unsafe {
-        for column in (0..n).step_by(C) {
+        for column in 0..part {
             let mut right = [std::ptr::null(); C];
             for j in 0..C {
-                right[j] = b.at(0, (column + j).min(n - 1));
+                right[j] = b.at(0, (column + j * part).min(n - 1));
             }
             for row in (0..m).step_by(R) {
                 let mut left = [std::ptr::null(); R];
@@ -32,21 +37,35 @@ pub unsafe fn dots<V: Vector, const R: usize, const C: usize>(
                 let mut sums = [[V::zero(); C]; R];
                 let mut at = 0;
                 while at < whole {
-                    add_products(&mut sums, &left, &right, at, V::LANES);
-                    at += V::LANES;
+                    let (left, right) = (advanced(left, at), advanced(right, at));
+                    for vector in 0..W {
+                        add_products(&mut sums, &left, &right, vector * V::LANES, V::LANES);
+                    }
+                    at += W * V::LANES;
                 }
-                if whole < depth {
-                    add_products(&mut sums, &left, &right, whole, depth - whole);
+                while at < depth {
+                    add_products(&mut sums, &left, &right, at, depth - at);
+                    at += V::LANES;
                 }
                 let totals = totals(sums.as_flattened());
                 for i in 0..R.min(m - row) {
-                    for j in 0..C.min(n - column) {
-                        *out.at(row + i, column + j) += totals[i * C + j];
+                    for j in 0..C {
+                        if column + j * part < n {
+                            *out.at(row + i, column + j * part) += totals[i * C + j];
+                        }
                     }
                 }
             }
         }
     }
+}
+
+#[inline(always)]
+fn advanced<T, const N: usize>(mut lines: [*const T; N], by: usize) -> [*const T; N] {
+    for i in 0..N {
+        lines[i] = opaque::pointer(lines[i].wrapping_add(by));
+    }
+    lines
 }
 
 #[inline(always)]
@@ -98,51 +117,37 @@ unsafe fn totals<V: Vector>(vectors: &[V]) -> [V::Element; MAX_LANES] {
     }
 }
 
-/// Adds `a × b` to `out` as scaled rows of `b`, which are dense and are each read from memory once, `N` side by side
+/// Adds `a × b` to `out` as scaled rows of `b`, which are dense and are each read from memory once, several side by side
 /// and `W` vectors at a time.
 #[inline(always)]
-pub unsafe fn scaled_rows<V: Vector, const N: usize, const W: usize>(
+pub unsafe fn scaled_rows<V: Vector, const W: usize>(
     a: &Matrix<V::Element>,
     b: &Matrix<V::Element>,
     out: Rows<V::Element>,
 ) {
-    let depth = a.columns().count();
-    let whole = depth - depth % N;
-    // SAFETY: the caller's promise is passed on.
+    const STREAMS: usize = 8;
+    let (depth, n) = (a.columns().count(), b.columns().count());
+    let (whole, part) = (n - n % (W * V::LANES), depth.div_ceil(STREAMS));
+    // SAFETY: `b` has `depth` rows, and `out` has the shape of the product.
     unsafe {
-        for first in (0..whole).step_by(N) {
-            add_scaled_rows::<V, N, W>(a, b, first, out);
-        }
-        for first in whole..depth {
-            add_scaled_rows::<V, 1, W>(a, b, first, out);
-        }
-    }
-}
-
-#[inline(always)]
-unsafe fn add_scaled_rows<V: Vector, const N: usize, const W: usize>(
-    a: &Matrix<V::Element>,
-    b: &Matrix<V::Element>,
-    first: usize,
-    out: Rows<V::Element>,
-) {
-    let n = b.columns().count();
-    let whole = n - n % (W * V::LANES);
-    // SAFETY: `b` has rows `first..first + N`, and `out` has the shape of the product.
-    unsafe {
-        for row in 0..a.rows().count() {
-            let mut terms = [(V::zero(), std::ptr::null()); N];
-            for i in 0..N {
-                terms[i] = (V::splat(*a.at(row, first + i)), b.at(first + i, 0));
-            }
-            let (out, mut at) = (out.at(row, 0), 0);
-            while at < whole {
-                add_terms::<V, W>(&terms, out, at, V::LANES);
-                at += W * V::LANES;
-            }
-            while at < n {
-                add_terms::<V, 1>(&terms, out, at, n - at);
-                at += V::LANES;
+        for first in 0..part {
+            for row in 0..a.rows().count() {
+                let (mut terms, mut count) = ([(V::zero(), std::ptr::null()); STREAMS], 0);
+                while first + count * part < depth {
+                    terms[count] = (V::splat(*a.at(row, first + count * part)), b.at(first + count * part, 0));
+                    count += 1;
+                }
+                // In wasm the loop over them stays a loop, since V8 has too few registers for the pointers.
+                let terms = terms.get_unchecked(..opaque::index(count));
+                let (out, mut at) = (out.at(row, 0), 0);
+                while at < whole {
+                    add_terms::<V, W>(terms, out, at, V::LANES);
+                    at += W * V::LANES;
+                }
+                while at < n {
+                    add_terms::<V, 1>(terms, out, at, n - at);
+                    at += V::LANES;
+                }
             }
         }
     }

@@ -38,8 +38,7 @@ thread_local! {
     static IS_ENABLED: Cell<bool> = const { Cell::new(true) };
 }
 
-/// Whether this thread's pointwise ops on the GPU are fused. See [`set_fusion`].
-pub fn is_enabled() -> bool {
+fn is_enabled() -> bool {
     IS_ENABLED.get()
 }
 
