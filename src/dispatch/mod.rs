@@ -25,7 +25,7 @@ pub(crate) use pointwise::{Map, Promote, Term, Unpromoted};
 use crate::{
     Result, Tensor,
     kernel::on_behalf_of,
-    table::{Args, Body, Op, Value, mismatch},
+    table::{Args, Body, Op, Output, Value, mismatch},
 };
 
 /// An op on its way down the layers.
@@ -59,19 +59,30 @@ pub(crate) fn dispatch(op: &'static Op, in_place: bool, args: &mut [Value]) -> R
     on_behalf_of(name, || anomaly::layer(&mut Call { op, in_place, args }))
 }
 
-/// [`dispatch`] for a Rust method, which gives the required arguments and perhaps some of the optional ones.
-pub(crate) fn call(
+/// [`dispatch`] for a Rust method, which gives its receiver, the other required arguments and perhaps optional ones.
+///
+/// It takes the values out of both lists, so the hundreds of callers need no code to drop them.
+#[inline(never)]
+pub(crate) fn call<T: Output>(
     op: &'static Op,
     in_place: bool,
+    receiver: Option<&Tensor>,
     given: &mut [Value],
     options: &mut [Option<Value>],
-) -> Result<Value> {
-    if given.len() == op.params.len() {
-        return dispatch(op, in_place, given);
+) -> Result<T> {
+    let mut args = Args::new();
+    if let Some(receiver) = receiver {
+        args.push(Value::Tensor(receiver.clone()));
     }
-    let mut args: Args = given.iter_mut().map(mem::take).collect();
-    for (at, param) in op.params[given.len()..].iter().enumerate() {
+    complete(op, given, options, &mut args);
+    dispatch(op, in_place, &mut args).map(T::from_value)
+}
+
+fn complete(op: &Op, given: &mut [Value], options: &mut [Option<Value>], args: &mut Args) {
+    for value in given {
+        args.push(mem::take(value));
+    }
+    for (at, param) in op.params[args.len()..].iter().enumerate() {
         args.push(options.get_mut(at).and_then(Option::take).unwrap_or_else(|| param.default_value()));
     }
-    dispatch(op, in_place, &mut args)
 }

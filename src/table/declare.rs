@@ -173,9 +173,9 @@ macro_rules! methods {
             pub $(($scope))? fn $name(
                 $(&$self,)? $($param: impl $crate::table::IntoArg<$type>),*
             ) -> $crate::Result<methods!(@type $returns)> {
-                let given = [$($crate::table::Value::Tensor($self.clone()),)? $($param.into_arg()),*];
-                $crate::dispatch::call(pastey::paste!(&[<ROW_ $row:upper>]), $in_place, &mut { given }, &mut [])
-                    .map($crate::table::Output::from_value)
+                let given = &mut *std::mem::ManuallyDrop::new([$($param.into_arg()),*]);
+                let row = pastey::paste!(&[<ROW_ $row:upper>]);
+                $crate::dispatch::call(row, $in_place, methods!(@receiver $($self)?), given, &mut [])
             }
         }
         methods!(@with [$($scope)?] $row $name $in_place $returns [$($self)?] [$($param: $type,)*] $optional);
@@ -191,11 +191,11 @@ macro_rules! methods {
             #[allow(non_snake_case, clippy::too_many_arguments, reason = "`add_` gives `add__with`")]
             #[allow(dead_code, reason = "an internal row may be called in one of its forms only")]
             pub $(($scope))? fn [<$name _with>](
-                $(&$self,)? $($param: impl $crate::table::IntoArg<$type>,)* mut options: [<$row:camel Options>],
+                $(&$self,)? $($param: impl $crate::table::IntoArg<$type>,)* options: [<$row:camel Options>],
             ) -> $crate::Result<methods!(@type $returns)> {
-                let given = [$($crate::table::Value::Tensor($self.clone()),)? $($param.into_arg()),*];
-                $crate::dispatch::call(&[<ROW_ $row:upper>], $in_place, &mut { given }, &mut options.0)
-                    .map($crate::table::Output::from_value)
+                let given = &mut *std::mem::ManuallyDrop::new([$($param.into_arg()),*]);
+                let options = &mut *std::mem::ManuallyDrop::new(options.0);
+                $crate::dispatch::call(&[<ROW_ $row:upper>], $in_place, methods!(@receiver $($self)?), given, options)
             }
         }
     }};
@@ -232,6 +232,9 @@ macro_rules! methods {
             }
         }
     }};
+
+    (@receiver) => { None };
+    (@receiver $self:ident) => { Some($self) };
 
     (@type Tensor) => { $crate::Tensor };
     (@type [Tensor]) => { Vec<$crate::Tensor> };

@@ -22,8 +22,15 @@ use crate::{Result, autograd::History, sync::Lock};
 /// assert_eq!(x.to_vec_blocking::<i64>()?, [0, 1, 2, 30, 40, 50]);
 /// # Ok::<(), cresset::Error>(())
 /// ```
-#[derive(Clone)]
 pub struct Tensor(Arc<Shared>);
+
+impl Clone for Tensor {
+    // Ops clone in a thousand places, and a call is a quarter of the size.
+    #[cfg_attr(target_family = "wasm", inline(never))]
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
 
 struct Shared {
     /// Replaced whole by in-place view ops such as `t_`, and by `set_data`.

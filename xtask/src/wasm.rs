@@ -5,7 +5,7 @@ use std::{
     process::Command,
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use wasm_bindgen_cli_support::Bindgen;
 
 use crate::{
@@ -48,6 +48,7 @@ pub fn release(gpu: bool, keep_names: bool, folder: &Path) -> Result<()> {
     let compiled = output("wasm");
     shell::unless_current(&folder.join("stamp"), &[&compiled], || {
         let (bound, optimised) = (bindgen(&compiled, folder)?, folder.join("optimised.wasm"));
+        shorten_imports(&bound, &folder.join(GLUE[0]))?;
         // Functions with like names have like code, which compresses better side by side.
         let mut optimiser = tools::npm_tool("binaryen/bin/wasm-opt -O2 --reorder-functions-by-name --strip-producers");
         optimiser
@@ -58,6 +59,18 @@ pub fn release(gpu: bool, keep_names: bool, folder: &Path) -> Result<()> {
             .run()?;
         write_variants(&optimised)
     })
+}
+
+/// Numbers the wasm's imports. Their names end in hashes, which do not compress, and stand in both files.
+fn shorten_imports(wasm: &Path, glue: &Path) -> Result<()> {
+    let (mut module, mut script) = (walrus::Module::from_file(wasm)?, String::from_utf8(shell::read(glue)?)?);
+    for (number, import) in module.imports.iter_mut().filter(|import| import.name.starts_with("__wbg_")).enumerate() {
+        let key = format!("{}:", std::mem::replace(&mut import.name, format!("i{number}")));
+        ensure!(script.contains(&key), "the glue does not define the import {key}");
+        script = script.replace(&key, &format!("i{number}:"));
+    }
+    shell::write(glue, script)?;
+    module.emit_wasm_file(wasm)
 }
 
 fn threaded(profile: &str, feature: &str, gpu: bool, flags: &str) -> Result<Command> {

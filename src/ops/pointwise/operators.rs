@@ -1,6 +1,9 @@
 //! Rust's operators. Each gives a `Result`, and takes one beside a tensor, so that `(&a * &b + &c)?` needs one `?`.
 
-use std::ops::{Add, Div, Mul, Neg, Sub};
+use std::{
+    mem::ManuallyDrop,
+    ops::{Add, Div, Mul, Neg, Sub},
+};
 
 use super::{
     arithmetic::{ROW_ADD, ROW_MUL, ROW_SUB},
@@ -8,11 +11,11 @@ use super::{
 };
 use crate::{
     Result, Tensor, dispatch,
-    table::{IntoArg, Op, Operand, Output},
+    table::{IntoArg, Op, Operand},
 };
 
 fn binary(row: &'static Op, left: impl IntoArg<Operand>, right: impl IntoArg<Operand>) -> Result<Tensor> {
-    dispatch::call(row, false, &mut [left.into_arg(), right.into_arg()], &mut []).map(Output::from_value)
+    dispatch::call(row, false, None, &mut *ManuallyDrop::new([left.into_arg(), right.into_arg()]), &mut [])
 }
 
 macro_rules! operators {
