@@ -33,6 +33,38 @@ const queue = (size) => ({
   only: ["native", "chromium"],
 });
 
+/** @type {(batch: number) => Workload} */
+const mlp = (batch) => ({
+  kind: "mlp",
+  lr: 1e-3,
+  inputs: [floats([batch, 784]), ints([batch], 0, 10), ...layer([256, 784], 0.036), ...layer([10, 256], 0.06)],
+});
+
+/** @type {(batch: number) => Workload} */
+const cnn = (batch) => ({
+  kind: "cnn",
+  lr: 1e-3,
+  inputs: [
+    floats([batch, 1, 28, 28]),
+    ints([batch], 0, 10),
+    ...layer([16, 1, 3, 3], 0.33),
+    ...layer([32, 16, 3, 3], 0.083),
+    ...layer([10, 1568], 0.025),
+  ],
+});
+
+/** @type {(rows: number) => Workload} */
+const softmax = (rows) => ({ kind: "softmax", inputs: [floats([rows, 1024], 4)] });
+
+/** @type {(batch: number) => Workload} */
+const conv = (batch) => ({ kind: "conv", inputs: [floats([batch, 64, 56, 56]), floats([64, 64, 3, 3], 0.04)] });
+
+/** A workload at some size, and at ten times that. @type {(name: string, at: (size: number) => Workload, size: number) => Record<string, Workload>} */
+const scaled = (name, at, size) => {
+  const measured = { weighed: true, only: ["pytorch", "native", "node", "chromium"] };
+  return { [`scale-${name}`]: { ...at(size), ...measured }, [`scale-${name}-x10`]: { ...at(10 * size), ...measured } };
+};
+
 const SQUARE = [1024, 1024];
 const SIZES = ["1", "4", "16", "64", "256", "1k", "4k", "16k", "64k", "256k", "1m", "4m"];
 const GPT2_WORDS = 50257;
@@ -46,24 +78,10 @@ export const GROUPS = {
     matmul256: matmul(256),
     matmul1024: matmul(1024),
     matvec: { kind: "matmul", inputs: [floats([1, 768]), floats([768, 3072])] },
-    softmax: { kind: "softmax", inputs: [floats([512, 1024], 4)] },
-    conv: { kind: "conv", inputs: [floats([1, 64, 56, 56]), floats([64, 64, 3, 3], 0.04)] },
-    mlp: {
-      kind: "mlp",
-      lr: 1e-3,
-      inputs: [floats([128, 784]), ints([128], 0, 10), ...layer([256, 784], 0.036), ...layer([10, 256], 0.06)],
-    },
-    cnn: {
-      kind: "cnn",
-      lr: 1e-3,
-      inputs: [
-        floats([64, 1, 28, 28]),
-        ints([64], 0, 10),
-        ...layer([16, 1, 3, 3], 0.33),
-        ...layer([32, 16, 3, 3], 0.083),
-        ...layer([10, 1568], 0.025),
-      ],
-    },
+    softmax: softmax(512),
+    conv: conv(1),
+    mlp: mlp(128),
+    cnn: cnn(64),
     resnet18: { kind: "model", model: "resnet18", inputs: [floats([1, 3, 224, 224], 2)] },
     minilm: {
       kind: "model",
@@ -80,6 +98,14 @@ export const GROUPS = {
     "matmul-tn": { kind: "matmul", inputs: [transposed([512, 512]), floats([512, 512])] },
     "matmul-nt": { kind: "matmul", inputs: [floats([512, 512]), transposed([512, 512])] },
     "matvec-nt": { kind: "matmul", inputs: [floats([1, 768]), transposed([3072, 768])] },
+  },
+  scale: {
+    ...scaled("add", add, 2 ** 22),
+    ...scaled("matmul", (rows) => ({ kind: "matmul", inputs: [floats([rows, 1024]), floats(SQUARE)] }), 256),
+    ...scaled("softmax", softmax, 512),
+    ...scaled("conv", conv, 1),
+    ...scaled("mlp", mlp, 128),
+    ...scaled("cnn", cnn, 64),
   },
   gpt2: {
     "gpt2-prefill": { kind: "model", model: "gpt2-prefill", inputs: [ints([1, 128], 0, GPT2_WORDS)] },

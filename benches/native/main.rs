@@ -4,7 +4,7 @@ mod measure;
 mod tasks;
 mod workload;
 
-use cresset::gpu;
+use cresset::{Device, gpu};
 
 use measure::Outcome;
 use workload::{Job, Kind};
@@ -14,7 +14,11 @@ fn main() -> Outcome<()> {
         cresset::set_num_threads(job.threads)?;
         match job.kind {
             Kind::Queue => on_gpu(job),
-            _ => measure::calls(tasks::prepare(job)?, job, "eager"),
+            _ => {
+                let mut measured = measure::calls(tasks::prepare(job)?, job, "eager")?;
+                measured["peakBytes"] = Device::Cpu.memory_stats().peak_allocated_bytes.into();
+                Ok(measured)
+            }
         }
     })
 }

@@ -3,6 +3,7 @@
 The inputs, the fingerprint and the timing loop are those of `../web/`.
 """
 
+import itertools
 import json
 import math
 import sys
@@ -147,6 +148,20 @@ def time_task(task: Task, job: Json) -> list[float]:
     return samples
 
 
+def peak_bytes(job: Json) -> int:
+    """The most that the inputs and all that the allocator hands out in two calls come to."""
+    task = prepare(job)
+    with torch.autograd.profiler.profile(profile_memory=True, use_kineto=True) as profile:
+        task.run()
+        task.run()
+    assert profile is not None
+    assert profile.kineto_results is not None
+    changes = [event for event in profile.kineto_results.events() if event.name() == "[memory]"]
+    changes.sort(key=lambda event: event.start_ns())
+    inputs = sum(tensor.nbytes for tensor in make_inputs(job))
+    return int(max(itertools.accumulate((event.nbytes() for event in changes), initial=inputs)))
+
+
 def measure(job: Json) -> Json:
     torch.set_num_threads(job["threads"])
     task = prepare(job)
@@ -155,7 +170,8 @@ def measure(job: Json) -> Json:
     # Where PyTorch does not race, it only gives the answer.
     races = "pytorch" in job.get("only", ["pytorch"])
     samples = [ms / job.get("chain", 1) for ms in time_task(task, job)] if races else []
-    return {"config": config, "check": check, "samples": samples}
+    weight = {"peakBytes": peak_bytes(job)} if job.get("weighed") else {}
+    return {"config": config, "check": check, "samples": samples, **weight}
 
 
 if __name__ == "__main__":

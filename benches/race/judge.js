@@ -12,6 +12,7 @@ import { CONTESTANTS, PYTORCH } from "./contestants.js";
  * @property {string} [why] Unless it is ok.
  * @property {number} [ms] The median time.
  * @property {number} [askMs] On the GPU, the median time until the calls had returned.
+ * @property {number} [peakBytes] Natively, the most that tensors held.
  * @property {string} [variant]
  * @property {string} [config]
  */
@@ -64,10 +65,10 @@ async function bestVariant(contestant, job, expected) {
 /** @type {(measurement: Measurement, expected: Fingerprint) => Cell} */
 function judge(measurement, expected) {
   if ("skip" in measurement) return { status: "skipped", why: measurement.skip };
-  const { check, samples, asked = [], config } = measurement;
+  const { check, samples, asked = [], peakBytes, config } = measurement;
   const off = deviation(check, expected);
   if (!(off <= TOLERANCE)) return { status: "wrong", why: `off by ${off.toExponential(1)} of the result's norm` };
-  return { status: "ok", ms: median(samples), askMs: median(asked), config };
+  return { status: "ok", ms: median(samples), askMs: median(asked), peakBytes, config };
 }
 
 /** @type {(error: unknown) => Cell} */

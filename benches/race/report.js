@@ -79,6 +79,25 @@ function queue(rows) {
   return table(["GPU", "contestant", "ms to ask", "ms to finish"], body);
 }
 
+/** What ten times the size multiplies each figure by. @param {Results} results */
+function growth(results) {
+  /** @type {[contestant: string, figure: "ms" | "peakBytes"][]} */
+  const figures = [
+    ["pytorch", "ms"],
+    ["native", "ms"],
+    ["chromium", "ms"],
+    ["pytorch", "peakBytes"],
+    ["native", "peakBytes"],
+  ];
+  const body = Object.entries(results).flatMap(([workload, row]) => {
+    const larger = results[`${workload}-x10`];
+    const factors = figures.map(([name, figure]) => (larger?.[name]?.[figure] ?? NaN) / (row[name]?.[figure] ?? NaN));
+    return larger ? [[workload, ...factors.map((factor) => multiple(factor))]] : [];
+  });
+  const titles = figures.map(([name, figure]) => `${titleOf(name)}, ${figure === "ms" ? "time" : "memory"}`);
+  return table(["growth at ten times the size", ...titles], body);
+}
+
 /** How near decoding comes to the fastest read of as many bytes, by any contestant. @param {Results} results */
 function bandwidth(results) {
   const floor = best(results.bandwidth, Object.keys(CONTESTANTS));
@@ -108,6 +127,7 @@ export function report(setting, results) {
     if (rows.every(([name]) => shown.has(name))) return [];
     for (const [name] of rows) shown.add(name);
     const heading = `### ${group}${rows.length < all.length ? `, ${rows.length} of ${all.length} workloads` : ""}`;
+    if (group === "scale") return [heading, times(rows), growth(results)];
     return [heading, ...(group === "gpu" ? [queue(rows)] : [times(rows), ratios(rows)])];
   });
   return [setting, ...sections, bandwidth(results), notes(results)].filter(Boolean).join("\n\n");

@@ -25,7 +25,7 @@ import { fingerprint, makeInputs } from "./workload.js";
  *   Each prepares a task, or says why it does not.
  */
 
-/** @typedef {{ config: string, samples: number[], asked?: number[], check: Fingerprint } | { skip: string }} Measurement */
+/** @typedef {{ config: string, samples: number[], asked?: number[], peakBytes?: number, check: Fingerprint } | { skip: string }} Measurement */
 
 const CHECKED_STEPS = 4;
 

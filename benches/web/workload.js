@@ -17,6 +17,7 @@
  * @property {boolean} [fromImport] Whether the time is that from importing the library to its first result.
  * @property {number} [chain] How many dependent ops one call makes.
  * @property {number} [lr] The learning rate, if it is a training step.
+ * @property {boolean} [weighed] Whether PyTorch reports the peak of its tensors' bytes, which takes it a run of its own.
  * @property {boolean} [hardwareOnly] Whether it is too large for a software GPU.
  */
 

@@ -18,11 +18,13 @@ pub(crate) struct Gpu;
 
 impl Backend for Gpu {
     fn allocate(&self, bytes: usize) -> Result<tensor::Buffer> {
-        Memory::new(platform::context()?, bytes as u64).map(tensor::Buffer::Gpu)
+        let context = platform::context()?;
+        context.fuser.lock().release_orphans(&context)?;
+        Memory::new(context, bytes as u64).map(tensor::Buffer::Gpu)
     }
 
     fn memory_stats(&self) -> MemoryStats {
-        platform::existing_context().map(|context| context.allocator.lock().stats()).unwrap_or_default()
+        super::flushed_context().map(|context| context.allocator.lock().stats()).unwrap_or_default()
     }
 
     fn empty_cache(&self) {

@@ -63,6 +63,11 @@ impl Memory {
         Arc::as_ptr(&self.0).addr()
     }
 
+    /// How many storages, recipes and operands hold it.
+    pub(super) fn holders(&self) -> usize {
+        Arc::strong_count(&self.0)
+    }
+
     /// Whether one binding can reach all of it.
     pub(super) fn fits_a_binding(&self) -> bool {
         self.bytes() <= self.context().limits.binding_bytes

@@ -105,10 +105,15 @@ pub fn info() -> Info {
 
 /// How much work the GPU has been given.
 pub fn stats() -> Stats {
-    let Some(context) = platform::existing_context() else { return Stats::default() };
-    // A launch that is still open counts. It was checked when it was made, so it cannot fail now.
+    flushed_context().map(|context| context.queue.lock().stats).unwrap_or_default()
+}
+
+/// The context, if there is one, with no launch left open: one would be missing from counts, and hold freed tensors.
+fn flushed_context() -> Option<platform::Shared<context::Context>> {
+    let context = platform::existing_context()?;
+    // The launch was checked when it was made, so it cannot fail now.
     _ = context.fuser.lock().flush(&context);
-    context.queue.lock().stats
+    Some(context)
 }
 
 /// Resolves when all that was asked of the GPU before this call is done, with any error that it raised.

@@ -187,6 +187,12 @@ impl Fuser {
         self.open.take().map_or(Ok(()), |open| open.dispatch(context))
     }
 
+    /// Before an allocation: lets go of large blocks that only statements still need. A kernel waits for its tail anyway.
+    pub fn release_orphans(&mut self, context: &Context) -> Result<()> {
+        let hoards = self.open.as_ref().is_some_and(|open| open.tail.is_none() && open.hoards(SMALL_BYTES));
+        if hoards { self.flush(context) } else { Ok(()) }
+    }
+
     /// Queues all the work that has been asked for: every recipe that nothing has computed, even on its way.
     pub fn settle(&mut self, context: &Context) -> Result<()> {
         // The newest come first, and take care of those that they read.

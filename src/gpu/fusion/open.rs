@@ -96,6 +96,12 @@ impl OpenLaunch {
         self.operands.iter().map(|operand| Reach::of(&operand.view, operand.access)).collect()
     }
 
+    /// Whether it alone keeps alive a memory of more than `bytes`.
+    pub(super) fn hoards(&self, bytes: u64) -> bool {
+        let uses = |memory: &Memory| self.memories().filter(|other| other.id() == memory.id()).count();
+        self.memories().any(|memory| memory.bytes() > bytes && memory.holders() == uses(memory))
+    }
+
     /// Whether it writes the memory with this id.
     pub(super) fn writes(&self, id: usize) -> bool {
         self.operands.iter().any(|operand| operand.access >= Access::Write && operand.view.memory.id() == id)

@@ -139,7 +139,6 @@ fn recipes_keep_little_alive() {
     let _device = plain_device();
     let (mut rig, held) = (Rig::on(Device::Gpu), || Device::Gpu.memory_stats().allocated_bytes);
     let row = random(&mut rig, &[1024, 64], Float32).get(0).unwrap().deep_clone().unwrap();
-    gpu::stats();
     assert_eq!(held(), 256);
     let mut total = row;
     for _ in 0..10_000 {
