@@ -49,9 +49,10 @@ pub fn release(gpu: bool, keep_names: bool, folder: &Path) -> Result<()> {
     shell::unless_current(&folder.join("stamp"), &[&compiled], || {
         let (bound, optimised) = (bindgen(&compiled, folder)?, folder.join("optimised.wasm"));
         shorten_imports(&bound, &folder.join(GLUE[0]))?;
-        // Functions with like names have like code, which compresses better side by side.
+        // Functions with like names have like code, which compresses better side by side, and worse once inlined.
         let mut optimiser = tools::npm_tool("binaryen/bin/wasm-opt -O2 --reorder-functions-by-name --strip-producers");
         optimiser
+            .arg("--skip-pass=inlining-optimizing")
             .arg(if keep_names { "--debuginfo" } else { "--strip-debug" })
             .arg(bound)
             .arg("-o")

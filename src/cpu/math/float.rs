@@ -37,11 +37,11 @@ macro_rules! float_words {
         }
 
         in_f64!($T, libm:
-            fmod(a, b) hypot(a, b) exp2(x) log2(x) log10(x)
+            fmod(a, b) hypot(a, b) log2(x) log10(x)
             tan(x) asin(x) acos(x) atan(x) atan2(y, x)
             sinh(x) cosh(x) asinh(x) atanh(x) erfc(x) lgamma(x)
         );
-        in_f64!($T, crate::cpu::math::special: acosh(x) erfinv(x) digamma(x) trigamma(x) tetragamma(x));
+        in_f64!($T, crate::cpu::math::special: acosh(x) exp2(x) erfinv(x) digamma(x) trigamma(x) tetragamma(x));
     };
 }
 

@@ -89,3 +89,8 @@ pub fn erfinv(y: f64) -> f64 {
 pub fn acosh(x: f64) -> f64 {
     if x < 1.0 { f64::NAN } else { libm::acosh(x) }
 }
+
+/// `libm`'s own has a table of 4 kB, and is no more exact.
+pub fn exp2(x: f64) -> f64 {
+    libm::pow(2.0, x)
+}
