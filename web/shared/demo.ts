@@ -5,12 +5,13 @@
 import { type Remote, wrap } from "comlink";
 import { DeviceChoice } from "./device.js";
 import { drawHeader } from "./header.js";
-import type { Hosted } from "./host.js";
+import type { Hosted, Machine } from "./host.js";
 import { attempt, report } from "./status.js";
 
 export interface Demo<Api> {
   /** The worker's functions, which return promises here. Wrap a callback in Comlink's `proxy`. */
   worker: Remote<Api>;
+  machine: Machine;
   /** It sends `change` events, and cannot change during a job. */
   device: DeviceChoice;
   /** Runs a job and shows its error, unless one is running. Meanwhile `[data-idle]` controls are off. */
@@ -29,7 +30,8 @@ export function startDemo<Api>(thread: Worker): Promise<Demo<Api>> {
 
   return new Promise((resolve) => {
     void attempt(async () => {
-      const device = new DeviceChoice(await Promise.race([worker.start(), crash]));
+      const machine = await Promise.race([worker.start(), crash]);
+      const device = new DeviceChoice(machine);
       const run = (job: () => Promise<void>) => {
         if (document.body.hasAttribute("data-busy")) return;
         showBusy((device.disabled = true));
@@ -37,7 +39,7 @@ export function startDemo<Api>(thread: Worker): Promise<Demo<Api>> {
       };
       report("");
       showBusy(false);
-      resolve({ worker: worker as unknown as Remote<Api>, device, run });
+      resolve({ worker: worker as unknown as Remote<Api>, machine, device, run });
     });
   });
 }

@@ -2,6 +2,7 @@
 
 /** To three figures, with thousands apart. */
 export function figure(value: number): string {
+  if (value !== 0 && Math.abs(value) < 1e-4) return value.toExponential(2);
   return value.toLocaleString("en", { maximumSignificantDigits: 3 });
 }
 

@@ -1,9 +1,9 @@
 // Colours a few lines of JavaScript or Python.
 
-import { make } from "./dom.js";
+import { find, make } from "./dom.js";
 
 const TOKENS =
-  /(?<comment>(?:\/\/|#) .*)|(?<string>"[^"\n]*")|\b(?:(?<keyword>import|export|from|as|const|let|new|async|await|function|for|of|while|yield|return)|(?<number>\d[\d.]*(?:e-?\d+)?))\b|\w+|[^]/g;
+  /(?<comment>(?:\/\/|#) .*)|(?<string>"[^"\n]*")|\b(?:(?<keyword>import|export|from|as|const|let|new|async|await|function|for|of|while|yield|return)|(?<number>\d[\d.]*(?:e-?\d+)?))\b|\.?\w+|[^]/g;
 
 /** `source` as text, with a span around each comment, string, keyword and number. */
 export function highlight(source: string): (Node | string)[] {
@@ -11,4 +11,10 @@ export function highlight(source: string): (Node | string)[] {
     const className = Object.keys(groups).find((kind) => groups[kind]);
     return className ? make("span", { className }, token) : token;
   });
+}
+
+/** Colours the code that the page already holds in the element that `selector` names. */
+export function highlightElement(selector: string): void {
+  const code = find(selector, HTMLElement);
+  code.replaceChildren(...highlight(code.textContent));
 }

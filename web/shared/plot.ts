@@ -6,8 +6,10 @@ import { figure } from "./format.js";
 export interface PlotOptions {
   /** The name of the horizontal axis. */
   x: string;
-  /** Each line's name. They take the colours `--series-1`, `--series-2` and so on. */
+  /** Each line's name. */
   lines: string[];
+  /** Each line's colour in the style sheet; by default `series-1`, `series-2` and so on. */
+  colours?: string[];
   /** Writes a value of the vertical axis. */
   format?: (value: number) => string;
   /** The vertical axis's ends, or `null` for one that follows the data. */
@@ -34,7 +36,8 @@ export class Plot {
   readonly #columns: [number[], ...(number | null)[][]];
 
   /** @param box an element of the class `plot` */
-  constructor(box: HTMLElement, { x, lines, format = figure, range = [null, null], log = false }: PlotOptions) {
+  constructor(box: HTMLElement, options: PlotOptions) {
+    const { x, lines, colours = [], format = figure, range = [null, null], log = false } = options;
     const rule = { stroke: () => colour("line"), width: 1 };
     const axis = (write: (value: number) => string): uPlot.Axis => ({
       font: FONT,
@@ -45,7 +48,7 @@ export class Plot {
     });
     const series = lines.map((label, at): uPlot.Series => ({
       label,
-      stroke: () => colour(`series-${at + 1}`),
+      stroke: () => colour(colours[at] ?? `series-${at + 1}`),
       width: 2,
       spanGaps: true,
       points: { show: false },

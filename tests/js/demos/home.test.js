@@ -1,7 +1,7 @@
 // The first page, and what all pages share.
 
 import assert from "node:assert/strict";
-import { devices, outcome, press, testPage } from "./site.js";
+import { devices, outcome, press, testPage, withoutWebGpu } from "./site.js";
 
 for (const device of devices) {
   testPage(`home, ${device}: the loss falls from the start`, `?device=${device}`, async (page) => {
@@ -12,17 +12,11 @@ for (const device of devices) {
 }
 
 testPage("home: without WebGPU it runs on the CPU, and says why", "", async (page) => {
-  await page.context().route(/\/worker-.*\.js$/, async (route) => {
-    const response = await route.fetch();
-    await route.fulfill({ response, body: `delete WorkerNavigator.prototype.gpu;${await response.text()}` });
-  });
-  await page.reload();
-  await page.waitForSelector("#badge[data-device=cpu]");
+  await withoutWebGpu(page);
   assert.ok(await page.isDisabled("[name=device][value=gpu]"));
   assert.match(await page.innerText("#badge"), /no WebGPU/);
   assert.equal(await outcome(page), "");
+  assert.match(await page.innerText("[role=status]"), /(9[89]|100)% right/);
   await press(page, "#again");
   await page.waitForSelector("body[data-busy]");
-  assert.equal(await outcome(page), "");
-  assert.match(await page.innerText("[role=status]"), /(9[89]|100)% right/);
 });

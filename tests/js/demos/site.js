@@ -3,7 +3,7 @@
 // With `SCREENSHOTS` set to a folder, each test leaves pictures of its page there: wide and narrow, light and dark.
 
 import assert from "node:assert/strict";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
@@ -102,4 +102,27 @@ async function photograph(page, stem) {
       await page.screenshot({ path: `${stem}-${width}-${colorScheme}.png`, fullPage: true, animations: "disabled" });
     }
   }
+}
+
+/**
+ * Presses a button by keyboard, and gives the file that it downloads.
+ * @param {Page} page
+ * @param {string} selector
+ */
+export async function downloaded(page, selector) {
+  const [download] = await Promise.all([page.waitForEvent("download"), press(page, selector)]);
+  return readFileSync(await download.path());
+}
+
+/**
+ * Takes a page's WebGPU away, and loads it again.
+ * @param {Page} page
+ */
+export async function withoutWebGpu(page) {
+  await page.context().route(/\/worker-.*\.js$/, async (route) => {
+    const response = await route.fetch();
+    await route.fulfill({ response, body: `delete WorkerNavigator.prototype.gpu;${await response.text()}` });
+  });
+  await page.reload();
+  await page.waitForSelector("#badge[data-device=cpu]");
 }
