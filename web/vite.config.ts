@@ -1,11 +1,19 @@
 // Builds the site: this folder's page, and that of each folder in it.
 
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { defineConfig, type Plugin } from "vite";
 
 const root = import.meta.dirname;
 const pages = [".", ...readdirSync(root)].map((folder) => join(root, folder, "index.html")).filter(existsSync);
+const BUNDLED = [
+  "@fontsource-variable/instrument-sans/LICENSE",
+  "@fontsource-variable/jetbrains-mono/LICENSE",
+  "@huggingface/tokenizers/LICENSE",
+  "comlink/LICENSE",
+  "unzipit/LICENSE.md",
+  "uplot/LICENSE",
+];
 const checks = { bundlerTimings: false };
 
 /** The benchmark finds its models by a pattern, for which Vite would publish every `.pt2` file in the checkout's root. */
@@ -18,16 +26,25 @@ const withoutModels: Plugin = {
   },
 };
 
+/** Vite's own list of licences leaves out fonts, and what only workers use. */
+const licences: Plugin = {
+  name: "licences",
+  generateBundle() {
+    const source = BUNDLED.map((path) => `# ${path}\n\n${readFileSync(join(root, "../node_modules", path), "utf8")}`);
+    this.emitFile({ type: "asset", fileName: "licences.txt", source: source.join("\n\n") });
+  },
+};
+
 export default defineConfig({
   root,
   // Every address is relative, so the site works under any path.
   base: "./",
+  plugins: [licences],
   logLevel: "warn",
   worker: { format: "es", rolldownOptions: { checks, external: [/^node:/] }, plugins: () => [withoutModels] },
   build: {
     target: "es2022",
     assetsInlineLimit: 0,
-    license: { fileName: "licenses.txt" },
     rolldownOptions: { input: pages, checks },
   },
 });

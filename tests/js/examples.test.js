@@ -6,11 +6,12 @@ import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { chromium } from "playwright-core";
 import { modelFile } from "../../examples/common/download.js";
-import { serve, serveFolder } from "../../xtask/js/server.js";
+import { serveFolder } from "../../xtask/js/server.js";
+import { losses, outcome, pauseAfter } from "./demos/driving.js";
+import { openSite } from "./demos/open.js";
 
-const { CHROMIUM = "/usr/bin/chromium", FASHION_MNIST = "/usr/share/datasets/fashion-mnist" } = process.env;
+const { FASHION_MNIST = "/usr/share/datasets/fashion-mnist" } = process.env;
 const PROMPT = "The history of the bicycle begins";
 /** What PyTorch writes. */
 const TEXT = `${PROMPT} with the introduction of the bicycle in the early 1900s. The bicycle was a`;
@@ -29,29 +30,49 @@ const program = (command) => (example, fields) => {
 };
 
 /** @type {(...given: Parameters<Run>) => Promise<string>} */
-async function onPage(example, fields) {
-  const [site, model] = [await serve(), await serveModel()];
-  const browser = await chromium.launch({ executablePath: CHROMIUM, args: ["--enable-unsafe-webgpu"] });
+async function onPage(example, { device = "", ...fields }) {
+  const { browser, origin, close } = await openSite();
+  const page = await browser.newPage();
+  page.setDefaultTimeout(0);
   try {
-    const page = await browser.newPage();
-    await page.goto(`${site.origin}/web/${example}.html`);
-    if (example === "generate") await page.fill("[name=model]", model.origin);
-    else
-      await page.setInputFiles(
-        "[name=data]",
-        readdirSync(FASHION_MNIST).map((name) => join(FASHION_MNIST, name)),
-      );
-    for (const [name, value] of Object.entries(fields))
-      await (name === "device" ? page.selectOption("[name=device]", value) : page.fill(`[name=${name}]`, value));
-    await page.click("button");
-    await page.waitForSelector("button:enabled", { timeout: 0 });
-    assert.match(await page.innerText("[role=status]"), /^Done/);
-    return await page.innerText("output");
+    await page.goto(`${origin}/web/${example === "train" ? "train" : "write"}/?device=${device}`);
+    await page.waitForSelector(`#badge[data-device=${device}]`);
+    return await (example === "train" ? train(page, Number(fields.steps)) : write(page, fields));
   } finally {
-    await browser.close();
-    site.close();
+    await close();
+  }
+}
+
+/** @type {(page: import("playwright-core").Page, fields: Record<string, string>) => Promise<string>} */
+async function write(page, fields) {
+  const model = await serveModel();
+  try {
+    for (const [name, value] of Object.entries({ ...fields, model: model.origin }))
+      await page.fill(`[name=${name}]`, value);
+    await page.uncheck("[name=chat]");
+    await page.getByLabel("float32").check();
+    await page.click(".primary");
+    assert.equal(await outcome(page), "");
+    return await page.innerText("#text");
+  } finally {
     model.close();
   }
+}
+
+/** Without a number of steps, it trains for an epoch. @type {(page: import("playwright-core").Page, steps: number) => Promise<string>} */
+async function train(page, steps) {
+  await page.setInputFiles(
+    "#files",
+    readdirSync(FASHION_MNIST).map((name) => join(FASHION_MNIST, name)),
+  );
+  await page.getByText(/of 938$/).waitFor();
+  if (steps) await pauseAfter(page, steps);
+  assert.equal(await outcome(page), "");
+  if (!steps) return `accuracy ${await page.innerText("#accuracy")}`;
+  return (await losses(page))
+    .slice(0, steps)
+    .map((loss) => `loss ${loss}`)
+    .join("\n");
 }
 
 async function serveModel() {

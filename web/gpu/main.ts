@@ -52,7 +52,7 @@ function start(chosen: string[], trials: Trial[]): void {
       refresh();
     }
     const all = sum(results.tallies[device.current].values());
-    report(`${goesOn() ? "Done" : "Stopped"}${all.done > 0 ? `. Of the cases, ${verdict(all)}.` : ""}`);
+    report(`${goesOn() ? "Done" : "Stopped"}${all.done > 0 ? `. PyTorch’s answers: ${verdict(all)}` : ""}`);
   });
 }
 

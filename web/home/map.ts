@@ -1,13 +1,17 @@
 // Paints the spirals over what the network makes of each place.
 
 import { find } from "../shared/dom.js";
-import { colour } from "../shared/plot.js";
+import { colour, onSchemeChange } from "../shared/plot.js";
 import type { Frame } from "./worker.js";
 
 const canvas = find("#map", HTMLCanvasElement);
 const pen = canvas.getContext("2d") as CanvasRenderingContext2D;
 
-export function paint({ arms, chances }: Frame): void {
+let last: Frame | undefined;
+onSchemeChange(() => last && paint(last));
+
+export function paint(frame: Frame): void {
+  const { arms, chances } = (last = frame);
   const { width } = canvas;
   const side = Math.sqrt(chances.length / arms.length);
   const layer = new OffscreenCanvas(side, side).getContext("2d") as OffscreenCanvasRenderingContext2D;

@@ -15,7 +15,7 @@ import type { Leaf } from "./signature.js";
 import type { Api, Member } from "./worker.js";
 
 highlightElement("#python");
-const { worker, device, run } = await startDemo<Api>(
+const { worker, device, run, runNext } = await startDemo<Api>(
   new Worker(new URL("./worker.ts", import.meta.url), { type: "module" }),
 );
 
@@ -93,7 +93,7 @@ chooser.onchange = () => {
   const files = [...(chooser.files ?? [])];
   // So that the same file can be chosen again, after a new export.
   chooser.value = "";
-  run(() => accept(files));
+  runNext(() => accept(files));
 };
 document.ondragover =
   document.ondragleave =
@@ -102,7 +102,7 @@ document.ondragover =
       event.preventDefault();
       document.body.classList.toggle("dragging", event.type === "dragover");
       const files = [...(event.dataTransfer?.files ?? [])];
-      if (event.type === "drop") run(() => accept(files));
+      if (event.type === "drop") runNext(() => accept(files));
     };
 find("#inputs", HTMLFormElement).onsubmit = (event) => {
   event.preventDefault();

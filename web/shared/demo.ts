@@ -4,9 +4,12 @@
 
 import { type Remote, wrap } from "comlink";
 import { DeviceChoice } from "./device.js";
+import { find } from "./dom.js";
 import { drawHeader } from "./header.js";
 import type { Hosted, Machine } from "./host.js";
 import { attempt, report } from "./status.js";
+
+type Job = () => Promise<void>;
 
 export interface Demo<Api> {
   /** The worker's functions, which return promises here. Wrap a callback in Comlink's `proxy`. */
@@ -15,7 +18,9 @@ export interface Demo<Api> {
   /** It sends `change` events, and cannot change during a job. */
   device: DeviceChoice;
   /** Runs a job and shows its error, unless one is running. Meanwhile `[data-idle]` controls are off. */
-  run: (job: () => Promise<void>) => void;
+  run: (job: Job) => void;
+  /** Runs a job once the one that is running, if any, has ended. */
+  runNext: (job: Job) => void;
 }
 
 /** Starts cresset in `thread`. If that fails, the page says why and the promise never settles. */
@@ -32,19 +37,32 @@ export function startDemo<Api>(thread: Worker): Promise<Demo<Api>> {
     void attempt(async () => {
       const machine = await Promise.race([worker.start(), crash]);
       const device = new DeviceChoice(machine);
-      const run = (job: () => Promise<void>) => {
+      let running = Promise.resolve();
+      const run = (job: Job) => {
         if (document.body.hasAttribute("data-busy")) return;
-        showBusy((device.disabled = true));
-        void attempt(() => Promise.race([job(), crash])).then(() => showBusy((device.disabled = false)));
+        running = whileBusy(device, () => Promise.race([job(), crash]));
       };
+      const runNext = (job: Job) => void running.then(() => run(job));
       report("");
       showBusy(false);
-      resolve({ worker: worker as unknown as Remote<Api>, machine, device, run });
+      resolve({ worker: worker as unknown as Remote<Api>, machine, device, run, runNext });
     });
   });
 }
 
+async function whileBusy(device: DeviceChoice, job: Job): Promise<void> {
+  const focused = document.activeElement;
+  showBusy((device.disabled = true));
+  await attempt(job);
+  showBusy((device.disabled = false));
+  // A control loses the focus while it is disabled.
+  if (focused instanceof HTMLElement && document.activeElement === document.body)
+    focused.focus({ preventScroll: true });
+}
+
 function showBusy(isBusy: boolean): void {
+  // A screen reader then tells the outcome, and not every step.
+  find("#status", HTMLElement).ariaBusy = String(isBusy);
   document.body.toggleAttribute("data-busy", isBusy);
   for (const control of document.querySelectorAll("[data-idle]")) {
     // A button that is really disabled would lose the keyboard's focus.

@@ -32,5 +32,5 @@ export function row(...cells: (Node | string)[]): HTMLTableRowElement {
 export function offerFile(name: string, contents: BlobPart): void {
   const href = URL.createObjectURL(new Blob([contents]));
   make("a", { href, download: name }).click();
-  URL.revokeObjectURL(href);
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

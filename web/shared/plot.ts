@@ -20,6 +20,8 @@ export interface PlotOptions {
 
 const FONT = '12px "Instrument Sans", system-ui, sans-serif';
 const LEGEND_HEIGHT = 30;
+// eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- uPlot's enums exist only as types.
+const LOGARITHMIC: uPlot.Scale.Distr = 3;
 
 /** A colour of the style sheet, as it is now. */
 export function colour(name: string): string {
@@ -38,6 +40,7 @@ export class Plot {
   /** @param box an element of the class `plot` */
   constructor(box: HTMLElement, options: PlotOptions) {
     const { x, lines, colours = [], format = figure, range = [null, null], log = false } = options;
+    const colourOf = (line: number) => colours[line] ?? `series-${line + 1}`;
     const rule = { stroke: () => colour("line"), width: 1 };
     const axis = (write: (value: number) => string): uPlot.Axis => ({
       font: FONT,
@@ -48,7 +51,7 @@ export class Plot {
     });
     const series = lines.map((label, at): uPlot.Series => ({
       label,
-      stroke: () => colour(colours[at] ?? `series-${at + 1}`),
+      stroke: () => colour(colourOf(at)),
       width: 2,
       spanGaps: true,
       points: { show: false },
@@ -65,9 +68,10 @@ export class Plot {
       {
         ...size(),
         padding: [10, 14, 0, 0],
+        legend: { markers: { stroke: (_, column) => `var(--${colourOf(column - 1)})` } },
         cursor: { y: false, drag: { x: false } },
         scales: log
-          ? { x: { time: false, distr: 3 }, y: { distr: 3 } }
+          ? { x: { time: false, distr: LOGARITHMIC }, y: { distr: LOGARITHMIC } }
           : { x: { time: false }, y: { range: { min, max } as uPlot.Range.Config } },
         axes: [
           { ...axis(figure), size: 28, space: 70 },

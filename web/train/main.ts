@@ -79,9 +79,9 @@ function restart(): void {
 }
 
 go.onclick = () => {
-  if (!wish.toTrain) return train();
-  wish.toTrain = false;
-  go.textContent = "Resume";
+  wish.toTrain = !wish.toTrain;
+  if (wish.toTrain) train();
+  else go.textContent = "Resume";
 };
 find("#restart", HTMLElement).onclick = find("#data", HTMLElement).onchange = restart;
 device.addEventListener("change", restart);

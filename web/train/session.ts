@@ -94,7 +94,7 @@ export class Session {
   async #predict(): Promise<Prediction[]> {
     const { pixels, labels } = this.#firstTests(SHOWN);
     const best = torch.noGrad(() => this.#model.forward(pixels.div(255)).softmax(1).max(1));
-    const columns = await Promise.all([best.values, best.indices, labels].map((column) => column.tolist()));
+    const columns = await Promise.all([best[0], best[1], labels].map((column) => column.tolist()));
     const [confidences = [], guesses = [], truths = []] = columns as number[][];
     const name = (label = NaN) => this.#data.classes[label] ?? String(label);
     return confidences.map((confidence, at) => ({ confidence, guess: name(guesses[at]), truth: name(truths[at]) }));

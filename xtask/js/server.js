@@ -46,10 +46,10 @@ export function serveSite(folder, port = 0) {
   const files = sirv(folder, { etag: true });
   const server = createServer((request, response) => {
     response.setHeaders(ISOLATION);
-    const url = request.url ?? "/";
+    const [url = "/", query = ""] = request.url?.split(/(?=\?)/) ?? [];
     // A page's relative addresses need the slash after its folder.
-    const Location = REDIRECTS.get(url) ?? (/^\/web(\/\w+)?$/.test(url) ? `${url}/` : undefined);
-    if (Location) response.writeHead(302, { Location }).end();
+    const moved = REDIRECTS.get(url) ?? (/^\/web(\/\w+)?$/.test(url) ? `${url}/` : undefined);
+    if (moved) response.writeHead(302, { Location: moved + query }).end();
     else if (url.startsWith(SITE)) files(Object.assign(request, { url: url.slice(SITE.length - 1) }), response);
     else response.writeHead(404).end();
   });

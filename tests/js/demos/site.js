@@ -1,37 +1,26 @@
-// Builds the site, serves it under a base path, and opens its pages in headless Chromium.
+// What a demo's tests need, and what every page is held to.
 //
 // With `SCREENSHOTS` set to a folder, each test leaves pictures of its page there: wide and narrow, light and dark.
 
 import assert from "node:assert/strict";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { chromium } from "playwright-core";
-import { build } from "vite";
-import { serveSite } from "../../../xtask/js/server.js";
+import { openSite } from "./open.js";
 
 export { devices } from "../chromium.js";
+export * from "./driving.js";
 
 /** @import { Page } from "playwright-core" */
 
-const { CHROMIUM = "/usr/bin/chromium", SCREENSHOTS } = process.env;
+const { SCREENSHOTS } = process.env;
 const WIDE = { width: 1280, height: 800 };
 const NARROW = { width: 375, height: 740 };
 
-/** Text that shows in the page's markup as an image if the page takes it for HTML. */
+/** Text that makes an element if a page takes it for HTML. */
 export const MARKUP = "<img src=x id=injected>";
 
-const outDir = mkdtempSync(join(tmpdir(), "cresset-"));
-await build({ root: join(import.meta.dirname, "../../../web"), build: { outDir, emptyOutDir: true } });
-const server = await serveSite(outDir);
-const launch = (/** @type {string[]} */ ...args) => chromium.launch({ executablePath: CHROMIUM, args });
-const browser = await launch("--enable-unsafe-webgpu", "--disable-quic");
-after(async () => {
-  await browser.close();
-  server.close();
-  rmSync(outDir, { recursive: true });
-});
+const { browser, origin, close } = await openSite();
+after(close);
 
 /**
  * Tests a page once its worker has started. It must also log no error, ask nothing of another host, take no text for
@@ -54,7 +43,7 @@ export function testPage(name, address, body) {
       if (!/^(blob:|data:|http:\/\/127\.0\.0\.1:)/.test(request.url())) complaints.push(`fetched ${request.url()}`);
     });
 
-    await page.goto(`${server.origin}/web/${address}`);
+    await page.goto(`${origin}/web/${address}`);
     await page.waitForSelector("#badge[data-device], [role=alert]:not(:empty)");
     assert.equal(await page.textContent("[role=alert]"), "");
     await body(page, context);
@@ -65,29 +54,6 @@ export function testPage(name, address, body) {
     await page.setViewportSize(NARROW);
     await page.waitForFunction(() => document.documentElement.scrollWidth <= innerWidth, null, { timeout: 10_000 });
   });
-}
-
-/**
- * Waits until the page's job is over, and gives its error message, which is `""` if it went well.
- * @param {Page} page
- */
-export async function outcome(page) {
-  await page.waitForSelector("body:not([data-busy])");
-  return (await page.textContent("[role=alert]")) ?? "";
-}
-
-/**
- * Works a control by keyboard alone: tabs to it, and presses a key.
- * @param {Page} page
- * @param {string} selector
- */
-export async function press(page, selector, key = "Enter") {
-  const hasFocus = () => page.locator(selector).evaluate((control) => control === document.activeElement);
-  for (let tabs = 0; !(await hasFocus()); tabs++) {
-    assert.ok(tabs < 60, `the keyboard does not reach ${selector}`);
-    await page.keyboard.press("Tab");
-  }
-  await page.keyboard.press(key);
 }
 
 /**
@@ -102,27 +68,4 @@ async function photograph(page, stem) {
       await page.screenshot({ path: `${stem}-${width}-${colorScheme}.png`, fullPage: true, animations: "disabled" });
     }
   }
-}
-
-/**
- * Presses a button by keyboard, and gives the file that it downloads.
- * @param {Page} page
- * @param {string} selector
- */
-export async function downloaded(page, selector) {
-  const [download] = await Promise.all([page.waitForEvent("download"), press(page, selector)]);
-  return readFileSync(await download.path());
-}
-
-/**
- * Takes a page's WebGPU away, and loads it again.
- * @param {Page} page
- */
-export async function withoutWebGpu(page) {
-  await page.context().route(/\/worker-.*\.js$/, async (route) => {
-    const response = await route.fetch();
-    await route.fulfill({ response, body: `delete WorkerNavigator.prototype.gpu;${await response.text()}` });
-  });
-  await page.reload();
-  await page.waitForSelector("#badge[data-device=cpu]");
 }

@@ -8,25 +8,7 @@ import * as torch from "cresset";
 import { Cnn } from "../../../examples/train/cnn.js";
 import { serveFolder } from "../../../xtask/js/server.js";
 import { temporaryFolder } from "../temporary.js";
-import { devices, downloaded, MARKUP, outcome, press, testPage } from "./site.js";
-
-/** @import { Page } from "playwright-core" */
-
-/** @param {Page} page */
-async function losses(page) {
-  const [, ...lines] = String(await downloaded(page, "#log"))
-    .trim()
-    .split("\n");
-  return lines.map((line) => Number(line.split(",")[1]));
-}
-
-/** @type {(page: Page, step: number) => Promise<void>} */
-async function pauseAfter(page, step) {
-  await page.waitForFunction((least) => Number(document.querySelector("#step")?.textContent) >= least, step);
-  await press(page, "#go");
-  assert.equal(await outcome(page), "");
-  assert.equal(await page.innerText("[role=status]"), "Paused");
-}
+import { devices, downloaded, losses, MARKUP, outcome, pauseAfter, press, testPage } from "./site.js";
 
 /** @type {number[]} */
 let cpuLosses = [];
