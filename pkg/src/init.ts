@@ -3,7 +3,7 @@
 import * as core from "../generated/core.js";
 import { checkKeywords, wrongArgument } from "./error.js";
 import { loadWasm, requireWasm, type WasmSource } from "./loader.js";
-import { type GpuEntryPoint, openThrough } from "./webgpu.js";
+import { builtInEntryPoint, findEntryPoint, type GpuEntryPoint, openThrough } from "./webgpu.js";
 
 /** What {@link init} takes. */
 export interface InitOptions {
@@ -12,7 +12,7 @@ export interface InitOptions {
    * isolated. Only the first call starts threads.
    */
   threads?: number;
-  /** `false` to go without the GPU, or a WebGPU entry point to use instead of `navigator.gpu`. */
+  /** `false` to go without the GPU, or a WebGPU entry point to use instead of `navigator.gpu` or the `webgpu` package. */
   gpu?: boolean | GpuEntryPoint;
   /** `"default"` for WebGPU's default limits instead of the adapter's. */
   limits?: "default";
@@ -55,14 +55,13 @@ export function getNumThreads(): number {
 }
 
 async function openGpu(gpu: boolean | GpuEntryPoint, hasDefaultLimits: boolean): Promise<void> {
-  const builtIn = (globalThis as { navigator?: { gpu?: GpuEntryPoint } }).navigator?.gpu;
-  const entryPoint = gpu === true ? builtIn : gpu;
-  if (!entryPoint) {
-    whyNoGpu = gpu ? "this environment has no WebGPU: navigator.gpu is missing" : "init was given gpu: false";
+  const entryPoint = gpu === true ? findEntryPoint() : gpu || "init was given gpu: false";
+  if (typeof entryPoint === "string") {
+    whyNoGpu = entryPoint;
     return;
   }
   whyNoGpu = undefined;
   const open = () => core.openGpu(hasDefaultLimits);
   const isBrowser = "Window" in globalThis || "WorkerGlobalScope" in globalThis;
-  await (isBrowser && entryPoint === builtIn ? open() : openThrough(entryPoint, open));
+  await (isBrowser && entryPoint === builtInEntryPoint() ? open() : openThrough(entryPoint, open));
 }

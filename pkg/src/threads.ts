@@ -1,7 +1,7 @@
 // The workers that help the CPU's kernels, where the wasm's memory can be shared.
 
 import * as core from "../generated/core.js";
-import { nodeModules } from "./paths.js";
+import { helperScript, nodeModules } from "./paths.js";
 
 /** What a worker needs to start the wasm that the main thread runs. */
 export interface SharedWasm {
@@ -33,7 +33,7 @@ export class Helper {
     const node = nodeModules()?.("node:worker_threads");
     if (node) {
       // The process's own flags, such as `--input-type`, do not suit this script.
-      const worker = new node.Worker(new URL("./helper.js", import.meta.url), { execArgv: [] });
+      const worker = new node.Worker(helperScript(), { execArgv: [] });
       worker.once("error", () => settle(false));
       worker.once("message", () => {
         worker.unref();
