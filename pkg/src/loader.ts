@@ -6,7 +6,9 @@ import { filesFor, pathOrUrl } from "./paths.js";
 import { canShareMemory, defaultThreads, type Helper, joinHelpers, startHelpers } from "./threads.js";
 
 /** The wasm file: its URL, in Node its path, its bytes, or the module compiled. */
-export type WasmSource = string | URL | BufferSource | WebAssembly.Module;
+export type WasmSource = string | URL | ArrayBuffer | ArrayBufferView | CompiledModule;
+/** A `WebAssembly.Module`, which only the DOM's library declares. */
+type CompiledModule = object;
 
 const MAGIC = [0, 97, 115, 109];
 /** The module `(func (param v128) (result v128) (f32x4.relaxed_madd (local.get 0) (local.get 0) (local.get 0)))`. */
@@ -18,7 +20,10 @@ const RELAXED_SIMD_PROBE = [
 let loading: Promise<void> | undefined;
 let memory: WebAssembly.Memory | undefined;
 
-/** The wasm's memory. Whatever enters the wasm without a handle calls this first, for its error. */
+/**
+ * The wasm's memory. Whatever enters the wasm without a handle calls this first, for its error.
+ * @internal
+ */
 export function requireWasm(): WebAssembly.Memory {
   if (memory) return memory;
   throw new CressetError("value", "cresset has not started: call `await torch.init()` first");

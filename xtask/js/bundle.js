@@ -13,6 +13,8 @@ await build({
   target: "es2022",
   sourcemap: true,
   minify: true,
+  // Node prints the line of an uncaught error.
+  lineLimit: 2000,
   // A module prints its class's name, and so do errors.
   keepNames: true,
   logLevel: "warning",
