@@ -20,6 +20,12 @@ use crate::{Error, Result};
 
 /// Reads a safetensors file, the index of a sharded one, a `torch.save` file, `.npy` or `.npz`. They are told apart by
 /// content. Nothing in a file is ever run.
+///
+/// ```
+/// let array = cresset::io::load("tests/files/samples/fortran.npy")?;
+/// println!("{}", array.as_tensor()?);
+/// # Ok::<(), cresset::Error>(())
+/// ```
 pub fn load(path: impl AsRef<Path>) -> Result<Data> {
     load_with(path, LoadOptions::new())
 }

@@ -51,6 +51,17 @@ settings! {
 }
 
 /// Attention in several heads, between projections of its inputs and of its output.
+///
+/// ```
+/// use cresset::{Tensor, nn::{MultiheadAttention, MultiheadAttentionOptions}};
+///
+/// let attention = MultiheadAttention::new_with(16, 4, MultiheadAttentionOptions::new().batch_first(true))?;
+/// let (queries, memory) = (Tensor::randn([2, 5, 16])?, Tensor::randn([2, 9, 16])?);
+/// let (output, weights) = attention.forward(&queries, &memory, &memory)?;
+/// assert_eq!(output.shape(), [2, 5, 16]);
+/// assert!(weights.is_some_and(|weights| weights.shape() == [2, 5, 9]));
+/// # Ok::<(), cresset::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct MultiheadAttention {
     /// The three input projections in one, if they take the same features.

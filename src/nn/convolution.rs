@@ -67,6 +67,14 @@ settings! {
 }
 
 /// A convolution over `N` axes, from 1 to 3.
+///
+/// ```
+/// use cresset::{Tensor, nn::{Conv2d, ConvOptions, Forward}};
+///
+/// let layer = Conv2d::new_with(3, 8, 3, ConvOptions::new().stride(2).padding(1))?;
+/// assert_eq!(layer.forward(&Tensor::randn([1, 3, 32, 32])?)?.shape(), [1, 8, 16, 16]);
+/// # Ok::<(), cresset::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Conv<const N: usize> {
     /// `[out_channels, in_channels / groups, kernel…]`.

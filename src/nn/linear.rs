@@ -15,6 +15,14 @@ settings! {
 }
 
 /// `input · weightᵀ + bias`.
+///
+/// ```
+/// use cresset::{Tensor, nn::{Forward, Linear, LinearOptions}};
+///
+/// let layer = Linear::new_with(4, 2, LinearOptions::new().bias(false))?;
+/// assert_eq!(layer.forward(&Tensor::randn([7, 5, 4])?)?.shape(), [7, 5, 2]);
+/// # Ok::<(), cresset::Error>(())
+/// ```
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Linear {
@@ -95,6 +103,14 @@ settings! {
 }
 
 /// A table with a row for each token.
+///
+/// ```
+/// use cresset::{Tensor, nn::{Embedding, Forward}};
+///
+/// let tokens = Tensor::from_slice(&[3i64, 1, 4], [1, 3])?;
+/// assert_eq!(Embedding::new(100, 16)?.forward(&tokens)?.shape(), [1, 3, 16]);
+/// # Ok::<(), cresset::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Embedding {
     /// `[num_embeddings, embedding_dim]`.

@@ -16,6 +16,21 @@ use crate::{
 };
 
 /// A tensor that is trained. Clones are the same parameter, which is how weights are tied.
+///
+/// ```
+/// use cresset::nn::{Embedding, Linear, Module};
+///
+/// struct Tied {
+///     embed: Embedding,
+///     head: Linear,
+/// }
+/// cresset::module!(Tied { embed, head });
+///
+/// let mut model = Tied { embed: Embedding::new(100, 16)?, head: Linear::new(16, 100)? };
+/// model.head.weight = model.embed.weight.clone();
+/// assert!(model.named_parameters().keys().eq(["embed.weight", "head.bias"]));
+/// # Ok::<(), cresset::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Parameter(Tensor);
 

@@ -49,6 +49,16 @@ pub trait Module {
     }
 
     /// Copies `state` in. If a key is missing or unexpected, or a shape differs, the error lists them and nothing changes.
+    ///
+    /// ```
+    /// use cresset::{io, nn::{Linear, Module}};
+    ///
+    /// let bytes = io::to_bytes_blocking(&Linear::new(4, 2)?.state_dict()?.into())?;
+    /// let state = io::from_bytes(&bytes)?.to_tensors()?;
+    /// Linear::new(4, 2)?.load_state_dict(&state)?;
+    /// assert!(Linear::new(4, 3)?.load_state_dict(&state).is_err());
+    /// # Ok::<(), cresset::Error>(())
+    /// ```
     fn load_state_dict(&self, state: &Dict<Tensor>) -> Result<()> {
         load(saved(Members::of(self)), state, true).map(drop)
     }
@@ -97,6 +107,15 @@ pub trait Module {
     }
 
     /// Puts it in evaluation mode.
+    ///
+    /// ```
+    /// use cresset::{Tensor, nn::{Dropout, Forward, Module}};
+    ///
+    /// let dropout = Dropout::new(0.5)?;
+    /// dropout.eval();
+    /// assert_eq!(dropout.forward(&Tensor::ones([3])?)?.to_vec_blocking::<f32>()?, [1.0; 3]);
+    /// # Ok::<(), cresset::Error>(())
+    /// ```
     fn eval(&self) {
         Members::of(self).flags.iter().for_each(|flag| flag.set(false));
     }

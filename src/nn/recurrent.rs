@@ -241,6 +241,16 @@ impl Gru {
 
 impl Lstm {
     /// The last layer's hidden state at every step, and every layer's hidden and cell state at the last step.
+    ///
+    /// ```
+    /// use cresset::{Tensor, nn::Lstm};
+    ///
+    /// let lstm = Lstm::new(4, 8)?;
+    /// let (_, (hidden, cell)) = lstm.forward(&Tensor::randn([10, 2, 4])?, None)?;
+    /// let (next, _) = lstm.forward(&Tensor::randn([1, 2, 4])?, Some((&hidden, &cell)))?;
+    /// assert_eq!(next.shape(), [1, 2, 8]);
+    /// # Ok::<(), cresset::Error>(())
+    /// ```
     pub fn forward(&self, input: &Tensor, state: Option<(&Tensor, &Tensor)>) -> Result<(Tensor, (Tensor, Tensor))> {
         let [output, h, c] =
             self.0.run::<2, 3>(input, state.map(Into::into), |x, state| along!(self.0, x.lstm(state)))?;

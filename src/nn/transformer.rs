@@ -139,6 +139,14 @@ pub struct TransformerStack<Layer> {
 }
 
 /// A stack of [`TransformerEncoderLayer`]s.
+///
+/// ```
+/// use cresset::{Tensor, nn::{Forward, TransformerEncoder, TransformerEncoderLayer}};
+///
+/// let encoder = TransformerEncoder::new(|| TransformerEncoderLayer::new(16, 4), 2, None)?;
+/// assert_eq!(encoder.forward(&Tensor::randn([5, 1, 16])?)?.shape(), [5, 1, 16]);
+/// # Ok::<(), cresset::Error>(())
+/// ```
 pub type TransformerEncoder = TransformerStack<TransformerEncoderLayer>;
 /// A stack of [`TransformerDecoderLayer`]s.
 pub type TransformerDecoder = TransformerStack<TransformerDecoderLayer>;

@@ -41,6 +41,15 @@ impl ClipGradNormOptions {
 }
 
 /// Scales the gradients of `params` down together, so that their norm is at most `max_norm`. Gives the norm they had.
+///
+/// ```
+/// use cresset::{Tensor, optim::clip_grad_norm_};
+///
+/// let weight = Tensor::from_slice(&[1.5f32, 2.0], [2])?.requires_grad_(true)?;
+/// weight.square()?.sum()?.backward()?;
+/// assert_eq!(clip_grad_norm_([&weight], 1.0)?.item_blocking::<f32>()?, 5.0);
+/// # Ok::<(), cresset::Error>(())
+/// ```
 pub fn clip_grad_norm_<'a>(params: impl IntoIterator<Item = &'a Tensor>, max_norm: f64) -> Result<Tensor> {
     clip_grad_norm__with(params, max_norm, ClipGradNormOptions::new())
 }

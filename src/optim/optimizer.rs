@@ -11,6 +11,16 @@ use super::{
 use crate::{Read, Result, Tensor, io::Data};
 
 /// Parameters that share their hyperparameters.
+///
+/// ```
+/// use cresset::{nn::{Linear, Module}, optim::{Adam, AdamOptions, Optimizer, ParamGroup}};
+///
+/// let (body, head) = (Linear::new(8, 8)?, Linear::new(8, 2)?);
+/// let mut optimizer = Adam::new(body.parameters(), AdamOptions::new().lr(1e-5))?;
+/// optimizer.add_param_group(head.parameters(), AdamOptions::new().lr(1e-3))?;
+/// assert!(optimizer.param_groups().iter().map(ParamGroup::lr).eq([1e-5, 1e-3]));
+/// # Ok::<(), cresset::Error>(())
+/// ```
 pub struct ParamGroup {
     pub(super) params: Vec<Tensor>,
     pub(super) states: Vec<State>,
