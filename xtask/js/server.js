@@ -57,11 +57,12 @@ export function serveSite(folder, port = 0) {
 }
 
 /**
- * Serves one folder's files to any page, as a model hub does.
+ * Serves one folder's files: by default to any page, as a model hub does.
  * @param {string} folder
+ * @param {Record<string, string>} headers
  */
-export function serveFolder(folder) {
-  const files = sirv(folder, { setHeaders: (response) => response.setHeader("Access-Control-Allow-Origin", "*") });
+export function serveFolder(folder, headers = { "Access-Control-Allow-Origin": "*" }) {
+  const files = sirv(folder, { setHeaders: (response) => response.setHeaders(new Headers(headers)) });
   return listen(createServer(files), 0);
 }
 

@@ -34,7 +34,9 @@ enum Check {
     Demos,
     /// A 350 MB file loads within its bounds of memory.
     Memory,
-    /// The packed tarball works in an empty folder.
+    /// The manual's JavaScript runs, its links hold, and rustdoc has no warning.
+    Manual,
+    /// The packed tarball trains in Node, on a plain page and with Vite.
     Install,
     /// What a page downloads is within its budget.
     Size,
@@ -90,6 +92,10 @@ impl Checker<'_> {
             let devices = if gpu { "cpu,gpu" } else { "cpu" };
             self.node_test(name)?.env("CHROMIUM", tools::chromium()?).env("CRESSET_DEVICES", devices).run()
         };
+        let partly_in_chromium = |name| match self.options.skip.contains(&Check::Browser) {
+            true => self.node_test(name)?.env("CRESSET_DEVICES", "").run(),
+            false => in_chromium(name),
+        };
         match check {
             Check::Format => {
                 command("cargo fmt --all --check").run()?;
@@ -113,11 +119,12 @@ impl Checker<'_> {
             Check::Node => self.node_test("node")?.run(),
             Check::Browser => in_chromium("browser"),
             Check::Demos => in_chromium("demos"),
-            Check::Memory if self.options.skip.contains(&Check::Browser) => {
-                self.node_test("memory")?.env("CRESSET_DEVICES", "").run()
+            Check::Memory => partly_in_chromium("memory"),
+            Check::Manual => {
+                command("cargo doc --no-deps --package cresset").env("RUSTDOCFLAGS", "--deny warnings").run()?;
+                partly_in_chromium("manual")
             }
-            Check::Memory => in_chromium("memory"),
-            Check::Install => self.node_test("install")?.run(),
+            Check::Install => partly_in_chromium("install"),
             Check::Size => {
                 ensure!(!self.options.quick, "a quick build is not what pages download; pass --skip size");
                 self.package()?;

@@ -7,6 +7,7 @@ mod generate;
 mod models;
 mod package;
 mod shell;
+mod ship;
 mod tools;
 mod variants;
 mod wasm;
@@ -36,6 +37,8 @@ enum Task {
     Bench(bench::Options),
     /// Exports models from PyTorch, and holds cresset to their outputs and gradients.
     Models(models::Options),
+    /// Installs the package in every bundler, browser and runtime, and checks the crate for other systems.
+    Ship(ship::Options),
     /// Fuzzes the file parsers.
     Fuzz(fuzz::Options),
     /// Builds the package, and serves the demos of web/ on loopback.
@@ -72,6 +75,7 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Bench(options) => bench::run(&options),
         Task::Models(options) => models::run(&options),
+        Task::Ship(options) => ship::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Web { port, out, build } => {
             package::build(build)?;

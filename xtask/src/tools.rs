@@ -36,8 +36,13 @@ fn cache() -> Result<PathBuf> {
 
 /// `cargo` with the given arguments, from a toolchain that has the wasm target and its own source.
 pub fn wasm_cargo(args: &str) -> Result<Command> {
-    let mut cargo = command(&format!("cargo {args} --target {WASM_TARGET}"));
-    if let Some(bin) = wasm_toolchain()? {
+    cargo_for(WASM_TARGET, args)
+}
+
+/// The same, for any target.
+pub fn cargo_for(target: &str, args: &str) -> Result<Command> {
+    let mut cargo = command(&format!("cargo {args} --target {target}"));
+    if let Some(bin) = toolchain_for(target)? {
         let path = env::var_os("PATH").unwrap_or_default();
         cargo.env("PATH", env::join_paths([bin].into_iter().chain(env::split_paths(&path)))?).env_remove("CARGO");
     }
@@ -45,27 +50,28 @@ pub fn wasm_cargo(args: &str) -> Result<Command> {
 }
 
 /// The folder to put first on `PATH`, unless the default toolchain will do.
-fn wasm_toolchain() -> Result<Option<PathBuf>> {
+fn toolchain_for(target: &str) -> Result<Option<PathBuf>> {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock();
     let has_target =
-        |sysroot: &Path| [WASM_TARGET, "src"].iter().all(|part| sysroot.join("lib/rustlib").join(part).is_dir());
+        |sysroot: &Path| [target, "src"].iter().all(|part| sysroot.join("lib/rustlib").join(part).is_dir());
     if has_target(command("rustc --print sysroot").read()?.as_ref()) {
         return Ok(None);
     }
     let fetched = cache()?.join(format!("rust-{CONDA_RUST}"));
     if !has_target(&fetched) {
-        let rustup = format!("rustup component add rust-src rust-std-{WASM_TARGET}");
+        let rustup = format!("rustup component add rust-src rust-std-{target}");
         if command(&rustup).run().is_ok() {
             return Ok(None);
         }
         ensure!(
             shell::find("micromamba").is_some(),
-            "Rust's wasm target is missing. Install rustup from https://rustup.rs, then run:\n  {rustup}"
+            "Rust's target {target} is missing. Install rustup from https://rustup.rs, then run:\n  {rustup}"
         );
-        command("micromamba create --yes --quiet --channel conda-forge --prefix")
+        let verb = if fetched.join("conda-meta").is_dir() { "install" } else { "create" };
+        command(&format!("micromamba {verb} --yes --quiet --channel conda-forge --prefix"))
             .arg(&fetched)
-            .args(["rust", "rust-src", &format!("rust-std-{WASM_TARGET}")].map(|name| format!("{name}={CONDA_RUST}")))
+            .args(["rust", "rust-src", &format!("rust-std-{target}")].map(|name| format!("{name}={CONDA_RUST}")))
             .run()?;
     }
     Ok(Some(fetched.join("bin")))
@@ -134,14 +140,21 @@ pub fn pytorch() -> Result<PathBuf> {
 
 /// The browser that the tests drive: the one that `CHROMIUM` names, or else one from `PATH`.
 pub fn chromium() -> Result<PathBuf> {
-    let find = || {
-        let named = env::var_os("CHROMIUM").map(PathBuf::from);
-        named.or_else(|| ["chromium", "chromium-browser", "google-chrome"].into_iter().find_map(shell::find))
-    };
+    browser("CHROMIUM", &["chromium", "chromium-browser", "google-chrome"])
+        .context("there is no Chromium; CHROMIUM may name one, or --skip browser")
+}
+
+pub fn firefox() -> Result<PathBuf> {
+    browser("FIREFOX", &["firefox-esr", "firefox"]).context("there is no Firefox; FIREFOX may name one")
+}
+
+/// The program that `variable` names, or else one of `programs`, the first of which is also Debian's package.
+fn browser(variable: &str, programs: &[&str]) -> Result<PathBuf> {
+    let find = || env::var_os(variable).map(PathBuf::from).or_else(|| programs.iter().copied().find_map(shell::find));
     if find().is_none() {
-        system_package("chromium").context("there is no Chromium; CHROMIUM may name one, or --skip browser")?;
+        system_package(programs[0])?;
     }
-    find().context("chromium is not on PATH")
+    find().with_context(|| format!("{} is not on PATH", programs[0]))
 }
 
 /// On Linux, makes sure that wgpu has a Vulkan driver, if only Mesa's software one.
