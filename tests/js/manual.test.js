@@ -52,7 +52,7 @@ function programOf(blocks, start = "") {
 
 await test("the README lists every page, and every link leads to a file", () => {
   const linksOf = (/** @type {{ path: string, text: string }} */ { path, text }) =>
-    [...text.replace(/```[^]*?```|`.*?`/g, "").matchAll(/\]\((?!https?:)([^)#]+)/g)].map((link) =>
+    [...text.replace(/```[^]*?```|`.*?`/g, "").matchAll(/(?:\]\(|src=")(?!https?:)([^)#"]+)/g)].map((link) =>
       join(dirname(path), String(link[1])),
     );
   assert.deepEqual(
