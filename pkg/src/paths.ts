@@ -1,4 +1,4 @@
-// Tells paths from URLs, and finds the modules that only Node has.
+// Tells paths from URLs, and finds the workers' script and the modules that only Node has.
 
 /** Node's way to its own modules, which bundlers do not see. */
 export function nodeModules(): NodeJS.Process["getBuiltinModule"] | undefined {

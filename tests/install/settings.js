@@ -55,9 +55,10 @@ async function host(project, folder, headers) {
  * Serves the project as it is. Without a bundler the package is imported by its path.
  * @param {Project} project
  * @param {Record<string, string>} headers
+ * @param {string} origin Where the package comes from, if not from the page's own server.
  */
-function hostUnbundled(project, headers) {
-  const entry = `"./node_modules/cresset/pkg/dist/src/index.js"`;
+function hostUnbundled(project, headers, origin = ".") {
+  const entry = `"${origin}/node_modules/cresset/pkg/dist/src/index.js"`;
   project.write("step.js", project.read("step.js").replace(`"cresset"`, entry));
   return host(project, ".", headers);
 }
@@ -126,6 +127,14 @@ export const settings = [
     async run(project) {
       check(await inChromium(await hostUnbundled(project, {})), { threads: 1 });
       await checkPageAndWorker(`${await hostUnbundled(project, STRICT)}/`);
+    },
+  },
+  {
+    name: "an isolated page, with the package on another origin",
+    inChromium: true,
+    async run(project) {
+      const origin = await host(project, ".", { "Access-Control-Allow-Origin": "*" });
+      check(await inChromium(await hostUnbundled(project, ISOLATED, origin)), { threads: 1 });
     },
   },
   {

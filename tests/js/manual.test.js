@@ -14,10 +14,11 @@ import { temporaryFolder } from "./temporary.js";
 /** What a snippet may take the reader to have already. */
 const GIVEN = `
   await torch.init();
-  const { nn } = torch;
+  const [nn, F] = [torch.nn, torch.nn.functional];
   const model = new nn.Sequential(new nn.Linear(64, 64), new nn.ReLU(), new nn.Linear(64, 2));
   const optimizer = new torch.optim.Adam(model.parameters());
-  const [x, y] = [torch.randn([8, 64]), torch.randint(2, [8])];`;
+  const [x, y, ids] = [torch.randn([8, 64]), torch.randint(2, [8]), torch.arange(8)];
+  const { weight, bias } = new nn.Linear(64, 64);`;
 /** The samples that stand for the reader's files. */
 const FILES = {
   "model.safetensors": "tests/files/saved/flat.safetensors",
