@@ -9,6 +9,7 @@ pub(crate) mod loops;
 
 mod access;
 mod allocator;
+mod attention;
 mod axes;
 mod convert;
 mod convolution;
@@ -51,8 +52,8 @@ use self::{
 use crate::{
     DType, MemoryStats, Result,
     kernel::{
-        Backend, Convolution, Distribution, Extreme, Fold, Formula, Input, Negatives, Normalization, Philox, Pooling,
-        Readback,
+        Attention, Backend, Convolution, Distribution, Extreme, Fold, Formula, Input, Negatives, Normalization, Philox,
+        Pooling, Readback, Upstream,
     },
     tensor::{self, Storage, Window},
 };
@@ -178,5 +179,13 @@ impl Backend for Cpu {
 
     fn normalize(&self, normalization: &Normalization, input: &Window, out: &Window) -> Result<()> {
         for_float!(out.dtype, normalize(normalization, input, out))
+    }
+
+    fn attend(&self, attention: &Attention, out: &Window, statistics: &Window) -> Result<()> {
+        attention::attend(attention, out, statistics)
+    }
+
+    fn attend_grad(&self, attention: &Attention, upstream: &Upstream, grads: [&Window; 3]) -> Result<()> {
+        attention::attend_grad(attention, upstream, grads)
     }
 }

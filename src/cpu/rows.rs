@@ -13,13 +13,13 @@ use crate::{
 
 vectorized! {
     /// Passes over NaN, which is faster than keeping it.
-    fn greatest_number<T: Float>(values: &[T]) -> T {
+    pub(super) fn greatest_number<T: Float>(values: &[T]) -> T {
         fold_lanes(values, T::LEAST, |value| value, |best, value| if best < value { value } else { best })
     }
 }
 
 vectorized! {
-    fn exp_shifted<T: Float>(values: &[T], shift: T, out: &mut [T]) {
+    pub(super) fn exp_shifted<T: Float>(values: &[T], shift: T, out: &mut [T]) {
         #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
         if T::DTYPE == crate::DType::Float32 {
             let (values, out) = (bytemuck::cast_slice(values), bytemuck::cast_slice_mut(out));
@@ -33,7 +33,7 @@ vectorized! {
 
 vectorized! {
     /// `(value - first - second) * scale`. The shifts stay apart because the second may be below the first's last bit.
-    fn shift_and_scale<T: Float>(values: &[T], first: T, second: T, scale: T, out: &mut [T]) {
+    pub(super) fn shift_and_scale<T: Float>(values: &[T], first: T, second: T, scale: T, out: &mut [T]) {
         for (out, &value) in out.iter_mut().zip(values) {
             *out = (value - first - second) * scale;
         }
@@ -41,7 +41,7 @@ vectorized! {
 }
 
 vectorized! {
-    fn scale<T: Float>(values: &mut [T], factor: T) {
+    pub(super) fn scale<T: Float>(values: &mut [T], factor: T) {
         for value in values {
             *value = *value * factor;
         }

@@ -1,15 +1,15 @@
 //! The GPU as a [`Backend`].
 
 use super::{
-    kernels::{convolution, generate, index, map, matmul, pool, reduce, rows, scan, sort},
+    kernels::{attention, convolution, generate, index, map, matmul, pool, reduce, rows, scan, sort},
     memory::Memory,
     platform, readback,
 };
 use crate::{
     DType, MemoryStats, Result,
     kernel::{
-        Backend, Convolution, Distribution, Extreme, Fold, Formula, Input, Negatives, Normalization, Philox, Pooling,
-        Readback,
+        Attention, Backend, Convolution, Distribution, Extreme, Fold, Formula, Input, Negatives, Normalization, Philox,
+        Pooling, Readback, Upstream,
     },
     tensor::{self, Storage, Window},
 };
@@ -150,5 +150,13 @@ impl Backend for Gpu {
 
     fn normalize(&self, normalization: &Normalization, input: &Window, out: &Window) -> Result<()> {
         rows::normalize(normalization, input, out)
+    }
+
+    fn attend(&self, attention: &Attention, out: &Window, statistics: &Window) -> Result<()> {
+        attention::attend(attention, out, statistics)
+    }
+
+    fn attend_grad(&self, attention: &Attention, upstream: &Upstream, grads: [&Window; 3]) -> Result<()> {
+        attention::attend_grad(attention, upstream, grads)
     }
 }

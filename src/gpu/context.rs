@@ -29,6 +29,8 @@ pub(super) struct Limits {
     pub effort_per_submit: u64,
     /// A matrix product of fewer terms in all fills too few tiles to gain from them, or to repay their slow compilation.
     pub least_tiled_terms: u64,
+    /// About how many turns a thread's loops may take in one launch. See Note [short loops].
+    pub loop_turns: usize,
 }
 
 impl Limits {
@@ -106,6 +108,7 @@ impl Context {
             groups_per_dimension: granted.max_compute_workgroups_per_dimension,
             effort_per_submit: 1 << 36,
             least_tiled_terms: 1 << 20,
+            loop_turns: 1 << 15,
         };
         let software = adapter.get_info().device_type == wgpu::DeviceType::Cpu;
         Ok(Self {

@@ -52,6 +52,7 @@ static ITEMS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
         wgsl!("prelude/integer"),
         wgsl!("prelude/special"),
         wgsl!("prelude/trigonometric"),
+        wgsl!("attention"),
         wgsl!("generate"),
         wgsl!("index"),
         wgsl!("launch"),

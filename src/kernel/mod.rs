@@ -7,10 +7,12 @@
 
 #[macro_use]
 mod formula;
+mod attention;
 mod spatial;
 
 use std::{cell::Cell, future::Future, pin::Pin};
 
+pub(crate) use attention::*;
 pub(crate) use formula::*;
 pub(crate) use spatial::*;
 
@@ -189,6 +191,13 @@ pub(crate) trait Backend {
     /// Normalises each row of `[rows, n]`, by a weight and bias of `[n]`. All are contiguous, of one float dtype.
     /// The variance stays accurate when the mean is far from 0.
     fn normalize(&self, normalization: &Normalization, input: &Window, out: &Window) -> Result<()>;
+
+    /// Attends into `[…, targets, ev]`, whose rows are dense. `statistics` is contiguous `float32` `[…, targets, 2]`: each
+    /// query's greatest score, but at least `f32::MIN`, and the sum of `exp(score - greatest)`. Each has its own storage.
+    fn attend(&self, attention: &Attention, out: &Window, statistics: &Window) -> Result<()>;
+
+    /// The gradients of [`Backend::attend`] for the query, key and value: contiguous `float32`, each on its own storage.
+    fn attend_grad(&self, attention: &Attention, upstream: &Upstream, grads: [&Window; 3]) -> Result<()>;
 }
 
 /// The back end of `device`.

@@ -3,6 +3,7 @@
 //! Note [short loops]. No thread loops for long, however the work is shaped. That keeps a GPU busy, and some drivers
 //! silently end a thread's loops after 65,535 turns in all.
 
+pub(super) mod attention;
 pub(super) mod convolution;
 pub(super) mod generate;
 pub(super) mod index;

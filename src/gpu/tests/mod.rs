@@ -3,6 +3,7 @@
 //! naga validates every shader on its way to the driver. With `CRESSET_SHADER_DIR` set, each is also saved there, so that
 //! another compiler can be tried on them.
 
+mod attention;
 mod draw;
 mod folds;
 mod fusion;

@@ -93,6 +93,20 @@ impl Rig {
         self.filled(layout, dtype, &mut |rig| if dtype == Bool { rig.bits() & 1 } else { 0x7b7b_7b7b_7b7b_7b7b })
     }
 
+    /// Random floats, with NaN all around and between them.
+    pub fn island(&mut self, layout: Layout, dtype: DType) -> Window {
+        let mut is_inside = vec![false; layout.offset + layout.span()];
+        for element in 0..layout.numel() {
+            let step = |(at, rest): (usize, usize), (size, stride)| (at + rest % size * stride, rest / size);
+            is_inside[layout.dims().fold((layout.offset, element), step).0] = true;
+        }
+        let next = std::cell::Cell::new(0);
+        self.drawn(layout, dtype, |rig| match is_inside.get(next.replace(next.get() + 1)) {
+            Some(true) => rig.real(),
+            _ => f64::NAN,
+        })
+    }
+
     pub fn input(&mut self, shape: &[usize], dtype: DType) -> Window {
         self.random(packed(shape), dtype)
     }

@@ -1,6 +1,6 @@
 //! Attention with its projections and heads, which is all of `nn.MultiheadAttention` but the state.
 
-use super::dot_product::Attention;
+use super::dot_product::Steps;
 use crate::ops::prelude::*;
 
 ops! {
@@ -32,12 +32,12 @@ ops! {
         let is_causal = is_causal && key_padding_mask.is_none() && !need_weights;
         let mask = heads.mask(attn_mask.filter(|_| !is_causal), key_padding_mask, &q, sources, k.size(-2)?)?;
 
-        let attention = Attention { dropout_p: if training { dropout_p } else { 0.0 }, scale: None, enable_gqa: false };
-        let weights = need_weights.then(|| attention.weights(&q, &k, mask.as_ref())).transpose()?;
+        let steps = Steps::new(&q, if training { dropout_p } else { 0.0 }, None)?;
+        let weights = need_weights.then(|| steps.weights(&q, &k, mask.as_ref())).transpose()?;
         let output = match &weights {
-            Some(weights) => attention.apply(weights, &v)?,
+            Some(weights) => Steps::apply(weights, &v)?,
             None => {
-                let options = ScaledDotProductAttentionOptions::new().dropout_p(attention.dropout_p);
+                let options = ScaledDotProductAttentionOptions::new().dropout_p(steps.dropout_p);
                 let options = options.attn_mask(mask.as_ref()).is_causal(is_causal);
                 Tensor::scaled_dot_product_attention_with(&q, k, v, options)?
             }
