@@ -74,7 +74,7 @@ impl Job {
     }
 }
 
-fn uniform(seed: u32) -> impl Iterator<Item = f64> {
+pub fn uniform(seed: u32) -> impl Iterator<Item = f64> {
     (0u32..).map(move |position| {
         let bits = position.wrapping_add(seed.wrapping_mul(0x9e37_79b9));
         let bits = (bits ^ bits >> 16).wrapping_mul(0x85eb_ca6b);

@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 
 await build({
   absWorkingDir: fileURLToPath(new URL(".", import.meta.url)),
-  entryPoints: ["jax-js.js", "ort-web.js", "tfjs.js"],
+  entryPoints: ["jax-js.js", "ort-web.js", "tfjs.js", "gpu/*.js"],
   outdir: "dist",
   external: ["/benches/*"],
   bundle: true,

@@ -37,7 +37,7 @@ function uniform(position, seed) {
 }
 
 /**
- * @param {Workload} workload
+ * @param {Pick<Workload, "inputs">} workload
  * @returns {Input[]}
  */
 export function makeInputs({ inputs }) {

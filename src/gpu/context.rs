@@ -29,6 +29,8 @@ pub(super) struct Limits {
     pub effort_per_submit: u64,
     /// A matrix product of fewer terms in all fills too few tiles to gain from them, or to repay their slow compilation.
     pub least_tiled_terms: u64,
+    /// With fewer tiles of 128 by 128 than this, a matrix product takes smaller ones.
+    pub least_wide_tiles: usize,
     /// About how many turns a thread's loops may take in one launch. See Note [short loops].
     pub loop_turns: usize,
 }
@@ -108,6 +110,12 @@ impl Context {
             groups_per_dimension: granted.max_compute_workgroups_per_dimension,
             effort_per_submit: 1 << 36,
             least_tiled_terms: 1 << 20,
+            // An adapter with only the least workgroup memory is a small one, and may lack the registers for wide tiles.
+            least_wide_tiles: if adapter.limits().max_compute_workgroup_storage_size > 16 << 10 {
+                128
+            } else {
+                usize::MAX
+            },
             loop_turns: 1 << 15,
         };
         let software = adapter.get_info().device_type == wgpu::DeviceType::Cpu;

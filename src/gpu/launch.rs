@@ -133,7 +133,6 @@ impl<'a> Launch<'a> {
     }
 
     /// A float input that also has `name_load4(i)`, where `i` plus the window's offset is a multiple of 4.
-    #[allow(dead_code)]
     pub fn quads(&mut self, name: Name, window: &'a Window) -> &mut Self {
         self.operand(name, window, DType::Float32, Access::ReadQuads)
     }

@@ -58,6 +58,7 @@ static ITEMS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
         wgsl!("launch"),
         wgsl!("matmul"),
         wgsl!("pool"),
+        wgsl!("quad_product"),
         wgsl!("reduce"),
         wgsl!("rows"),
         wgsl!("scan"),

@@ -1,6 +1,8 @@
 //! `cargo xtask bench`: builds and fetches the contestants, and starts the race in `benches/race`.
+//! With `--gpu` it builds the program or the page of `benches/gpu` instead.
 
 use std::{
+    env, fs,
     num::NonZeroUsize,
     path::{self, Path, PathBuf},
     process::Command,
@@ -59,14 +61,75 @@ pub struct Options {
     /// Prints JSON instead of tables.
     #[arg(long)]
     json: bool,
+    /// Instead of the race, checks and times the GPU's kernels, with a program that can be copied to another machine.
+    #[arg(long, conflicts_with_all = ["with", "threads", "runs", "json"])]
+    gpu: bool,
+    /// With --gpu: only builds that program.
+    #[arg(long, requires = "gpu", conflicts_with = "page")]
+    no_run: bool,
+    /// With --gpu: serves the page that races the peers on WebGPU. With --quick too, checks it in Chromium.
+    #[arg(long, requires = "gpu", conflicts_with = "only")]
+    page: bool,
+}
+
+impl Options {
+    fn cargo_build(&self) -> Command {
+        command(if self.quick { "cargo build --profile dev" } else { "cargo build --profile release" })
+    }
+
+    fn build_package(&self) -> Result<()> {
+        if !self.no_build {
+            package::build(package::Options { quick: self.quick, ..Default::default() })?;
+        }
+        Ok(())
+    }
 }
 
 pub fn run(options: &Options) -> Result<()> {
+    match (options.gpu, options.page) {
+        (false, _) => race(options),
+        (true, false) => gpu_program(options),
+        (true, true) => gpu_page(options),
+    }
+}
+
+/// Puts the program and PyTorch's script in one folder, and runs the program there.
+fn gpu_program(options: &Options) -> Result<()> {
+    let folder = shell::target().join("gpu-benchmark");
+    let program = folder.join(format!("cresset-gpu{}", env::consts::EXE_SUFFIX));
+    for script in ["pytorch.py", "pytorch_gpu.py"] {
+        shell::write(folder.join(script), shell::read(Path::new("benches/python").join(script))?)?;
+    }
+    fs::copy(executable(options.cargo_build().args(["--bench", "gpu"]))?, &program)?;
+    eprintln!("{} holds the program, and needs nothing else", folder.display());
+    if options.no_run {
+        return Ok(());
+    }
+    let results = folder.join("results.json");
+    let mut run = Command::new(program);
+    run.arg("--save").arg(&results).args(options.quick.then_some("--quick")).args(&options.only);
+    ensure!(run.status()?.success(), "the GPU benchmark failed");
+    eprintln!("\nTo race PyTorch: python {} {}", folder.join("pytorch_gpu.py").display(), results.display());
+    Ok(())
+}
+
+fn gpu_page(options: &Options) -> Result<()> {
+    tools::node_modules()?;
+    options.build_package()?;
+    bundle_peers()?;
+    let mut server = command("node benches/gpu/serve.js");
+    if options.quick {
+        server.arg("--quick").env("CHROMIUM", tools::chromium()?);
+    }
+    ensure!(server.status()?.success(), "the page did not finish, or cresset failed a workload");
+    Ok(())
+}
+
+fn race(options: &Options) -> Result<()> {
     use Contestant::*;
 
     let contestants = if options.with.is_empty() { Contestant::value_variants() } else { &options.with };
     let has_any = |wanted: &[Contestant]| wanted.iter().any(|contestant| contestants.contains(contestant));
-    let build = format!("cargo build --profile {}", if options.quick { "dev" } else { "release" });
 
     tools::node_modules()?;
     // A slip in a name should not cost the builds.
@@ -75,15 +138,15 @@ pub fn run(options: &Options) -> Result<()> {
     let mut race = command(RACE);
     race.env("CRESSET_PYTHON", tools::pytorch()?);
     if has_any(&[Native]) {
-        race.env("CRESSET_NATIVE", executable(command(&build).args(["--bench", "native"]))?);
+        race.env("CRESSET_NATIVE", executable(options.cargo_build().args(["--bench", "native"]))?);
     }
     if has_any(&[Candle]) {
-        let mut cargo = command(&build);
+        let mut cargo = options.cargo_build();
         cargo.arg("--locked").arg("--target-dir").arg(path::absolute(shell::target().join("candle"))?);
         race.env("CRESSET_CANDLE", executable(cargo.current_dir("benches/peers/candle"))?);
     }
-    if has_any(&[Node, Chromium]) && !options.no_build {
-        package::build(package::Options { quick: options.quick, ..Default::default() })?;
+    if has_any(&[Node, Chromium]) {
+        options.build_package()?;
     }
     if has_any(&[JaxJs, Tfjs, OrtWeb]) {
         bundle_peers()?;

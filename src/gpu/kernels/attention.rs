@@ -191,7 +191,7 @@ impl Pass {
     }
 
     fn describe(&self, kernel: Name, first_column: usize, band: usize) -> Launch<'_> {
-        let (at, [_, owners, others, columns]) = (self.owner_dim(), self.sizes());
+        let (at, [batches, owners, others, columns]) = (self.owner_dim(), self.sizes());
         let mut launch = Launch::new(kernel, DType::Float32);
         let mut mask_at = "float_mask";
         for (role, (name, window)) in ROLES.into_iter().zip(&self.windows).enumerate() {
@@ -214,7 +214,9 @@ impl Pass {
                 &std::array::from_fn::<_, { ROLES.len() }, _>(|role| (ROLES[role], strides(role))),
             );
         }
+        let per_pair = self.widths().iter().sum::<usize>() + band;
         launch
+            .effort((batches * owners) as u64 * others as u64 * per_pair as u64)
             .count("owners", owners)
             .count("others", others)
             .counts("widths", &self.widths())

@@ -19,6 +19,8 @@ const TILE: usize = 64;
 const BUSY_GROUPS: usize = 128;
 /// The depths that a tiled part may have. See Note [short loops].
 const TILED_DEPTHS: Range<usize> = 1024..16384;
+/// With fewer rows or columns than this, most of a tile would be wasted.
+const THIN: usize = 8;
 const THIN_TERMS_PER_THREAD: usize = 256;
 
 /// `out = left × right + bias`, over a space whose dimensions are those of batches, rows, columns and depth, in that
@@ -44,10 +46,21 @@ pub(super) struct Patches<'a> {
     pub runs_deep: bool,
 }
 
+/// Those of quads are in `quad_product.wgsl`, and serve where the factors allow vector loads. The others serve any.
+#[derive(Clone, Copy)]
+enum Kernel {
+    Thin(Team),
+    ThinQuads(Team),
+    Tiled,
+    /// With the side of its tiles.
+    TiledQuads(usize),
+}
+
 /// Which kernel runs, and on how deep a part of the sum.
 struct Plan {
-    /// For the thin kernel; the tiled one has none.
-    team: Option<Team>,
+    kernel: Kernel,
+    /// How many teams or workgroups share a part.
+    tasks: usize,
     part_depth: usize,
     parts: usize,
 }
@@ -74,22 +87,50 @@ impl Product<'_> {
         [runs_deep(&self.left, rows), self.patches.map_or(runs_deep(&self.right, columns), |patches| patches.runs_deep)]
     }
 
-    fn tiles(&self) -> usize {
-        let [batches, rows, columns, _] = self.sizes();
-        batches * rows.div_ceil(TILE) * columns.div_ceil(TILE)
+    /// Whether every line of a plain factor along the dimension `dense` is side by side, from a multiple of 4.
+    fn has_quads(&self, factor: &Window, dense: usize) -> bool {
+        let suits = |(dim, (size, stride)): (usize, (usize, usize))| {
+            if dim == dense { stride == 1 } else { size == 1 || stride.is_multiple_of(4) }
+        };
+        self.patches.is_none() && factor.layout.offset.is_multiple_of(4) && factor.layout.dims().enumerate().all(suits)
     }
 
     fn plan(&self) -> Result<Plan> {
-        let [batches, rows, columns, depth] = self.sizes();
-        let is_small = self.out.layout.numel() as u64 * (depth as u64) < Limits::of(&self.out)?.least_tiled_terms;
-        let is_thin = is_small || rows.min(columns) < 8 || rows * columns <= 256;
-        let larger_runs_deep = self.run_deep()[usize::from(columns >= rows)];
-        let team = if larger_runs_deep { Team::along(depth) } else { Team::across(depth, batches * rows * columns) };
-        let part_depth = match is_thin {
-            true => team.size * THIN_TERMS_PER_THREAD,
-            false => depth.div_ceil(BUSY_GROUPS.div_ceil(self.tiles())).clamp(TILED_DEPTHS.start, TILED_DEPTHS.end),
+        let ([batches, rows, columns, depth], limits) = (self.sizes(), Limits::of(&self.out)?);
+        let terms = self.out.layout.numel() as u64 * depth as u64;
+        let ([left_runs_deep, right_runs_deep], [m, n, k]) = (self.run_deep(), self.starts);
+        let left_has_quads = self.has_quads(&self.left, if left_runs_deep { k } else { m });
+        let right_has_quads = self.has_quads(&self.right, if right_runs_deep { k } else { n });
+        let plan =
+            |kernel, tasks, part_depth| Plan { kernel, tasks, part_depth, parts: depth.div_ceil(part_depth).max(1) };
+
+        let streams_right = rows < THIN && columns >= THIN && 16 * terms >= limits.least_tiled_terms;
+        if streams_right && right_has_quads && (!right_runs_deep || depth.is_multiple_of(4)) {
+            let tasks = batches * rows * columns.div_ceil(4);
+            // Across, as few tasks share a workgroup as fill a memory transaction, unless there are plenty.
+            let team = if right_runs_deep {
+                Team::along(depth)
+            } else {
+                Team::across(4 * depth, (tasks / BUSY_GROUPS).max(4))
+            };
+            return Ok(plan(Kernel::ThinQuads(team), tasks, team.size * THIN_TERMS_PER_THREAD));
+        }
+        if terms < limits.least_tiled_terms || rows.min(columns) < THIN || rows * columns <= 256 {
+            let larger_runs_deep = if columns >= rows { right_runs_deep } else { left_runs_deep };
+            let tasks = batches * rows * columns;
+            let team = if larger_runs_deep { Team::along(depth) } else { Team::across(depth, tasks) };
+            return Ok(plan(Kernel::Thin(team), tasks, team.size * THIN_TERMS_PER_THREAD));
+        }
+        let tiles = |side: usize| batches * rows.div_ceil(side) * columns.div_ceil(side);
+        // Wide tiles load half as much, if there are enough of them and they do not hang far over the edges.
+        let is_wide = tiles(2 * TILE) >= limits.least_wide_tiles && 16 * tiles(2 * TILE) <= 5 * tiles(TILE);
+        let (kernel, tasks) = match left_has_quads && right_has_quads {
+            true if is_wide => (Kernel::TiledQuads(2 * TILE), tiles(2 * TILE)),
+            true => (Kernel::TiledQuads(TILE), tiles(TILE)),
+            false => (Kernel::Tiled, tiles(TILE)),
         };
-        Ok(Plan { team: is_thin.then_some(team), part_depth, parts: depth.div_ceil(part_depth).max(1) })
+        let part_depth = depth.div_ceil(BUSY_GROUPS.div_ceil(tasks)).clamp(TILED_DEPTHS.start, TILED_DEPTHS.end);
+        Ok(plan(kernel, tasks, part_depth.next_multiple_of(4)))
     }
 
     pub fn run(&self) -> Result<()> {
@@ -97,16 +138,30 @@ impl Product<'_> {
         if outputs == 0 {
             return Ok(());
         }
-        let Plan { team, part_depth, parts } = self.plan()?;
+        let Plan { kernel, tasks, part_depth, parts } = self.plan()?;
+        let name = match kernel {
+            Kernel::Thin(_) => "kernel_thin_product",
+            Kernel::ThinQuads(_) => "kernel_thin_quads",
+            Kernel::Tiled => "kernel_tiled_product",
+            Kernel::TiledQuads(_) => "kernel_tiled_quads",
+        };
+        #[cfg(all(test, not(target_family = "wasm")))]
+        crate::gpu::tests::note_product(name, matches!(kernel, Kernel::TiledQuads(side) if side > TILE), parts);
         in_parts(parts, Fold::Sum, 1.0, &self.out, &mut |target, _| {
-            let mut launch =
-                Launch::new(team.map_or("kernel_tiled_product", |_| "kernel_thin_product"), DType::Float32);
+            let mut launch = Launch::new(name, DType::Float32);
             self.describe(&mut launch, &target.layout.strides[1..]);
+            let (left, right) = (&self.left, self.patches.map_or(&self.right, |patches| patches.image));
+            match kernel {
+                Kernel::TiledQuads(side) => launch.quads("left", left).quads("right", right).flag("WIDE", side > TILE),
+                Kernel::ThinQuads(_) => launch.input("left", left).quads("right", right),
+                _ => launch.input("left", left).input("right", right),
+            };
             launch.result("out", target).count("outputs", outputs).count("part_depth", part_depth);
             launch.effort(outputs as u64 * self.sizes()[3] as u64);
-            match team {
-                Some(team) => launch.run_teams(parts * outputs, team, "T", "T_add"),
-                None => launch.run_groups(parts * self.tiles()),
+            match kernel {
+                Kernel::Thin(team) => launch.run_teams(parts * tasks, team, "T", "T_add"),
+                Kernel::ThinQuads(team) => launch.run_teams(parts * tasks, team, "vec4f", "add_quads"),
+                _ => launch.run_groups(parts * tasks),
             }
         })
     }
@@ -135,15 +190,10 @@ impl Product<'_> {
         launch
             .count("left_runs_deep", left_runs_deep.into())
             .count("right_runs_deep", right_runs_deep.into())
-            .input("left", &self.left)
             .input_or("bias", self.bias.as_ref(), Scalar::Int(0));
         match self.patches {
-            None => launch
-                .input("right", &self.right)
-                .define("RIGHT_COLUMN", "strided_column")
-                .define("RIGHT_AT", "strided_at"),
+            None => launch.define("RIGHT_COLUMN", "strided_column").define("RIGHT_AT", "strided_at"),
             Some(patches) => launch
-                .input("right", patches.image)
                 .define("RIGHT_COLUMN", "patch_column")
                 .define("RIGHT_AT", "patch_at")
                 .words("origin", &patches.origin)
@@ -163,7 +213,13 @@ pub fn matmul(a: &Window, b: &Window, bias: Option<&Window>, out: &Window) -> Re
     let without_depth = |window| reshaped(window, |layout| layout.unsqueezed(m + 2));
     let left = reshaped(a, |layout| layout.unsqueezed(m + 1));
     let right = reshaped(b, |layout: Layout| layout.transposed(m, m + 1).unsqueezed(m));
-    in_pieces(left, right, bias.map(without_depth), without_depth(out))
+    let (bias, out) = (bias.map(without_depth), without_depth(out));
+    if out.shape()[m + 1] > 1 {
+        return in_pieces(left, right, bias, out);
+    }
+    // The kernel for few rows wants the vector on the left.
+    let turned = |window: &Window| reshaped(window, |layout| layout.transposed(m, m + 1));
+    in_pieces(turned(&right), turned(&left), bias.as_ref().map(turned), turned(&out))
 }
 
 fn in_pieces(left: Window, right: Window, bias: Option<Window>, out: Window) -> Result<()> {

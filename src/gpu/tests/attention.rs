@@ -36,7 +36,8 @@ impl Case {
     fn answers(self, device: Device, is_reference: bool) -> Result<Vec<Tensor>> {
         let (mut rig, [targets, sources, width, value_width]) = (Rig::on(device), self.sizes);
         let mut draw = |heads: usize, rows, columns| {
-            let drawn = Tensor::from_window(rig.island((self.arrange)(&[2, self.heads[heads], rows, columns]), self.dtype));
+            let drawn =
+                Tensor::from_window(rig.island((self.arrange)(&[2, self.heads[heads], rows, columns]), self.dtype));
             if is_reference { drawn.to_dtype(Float64) } else { Ok(drawn) }
         };
         let factors = [draw(0, targets, width)?, draw(1, sources, width)?, draw(1, sources, value_width)?];

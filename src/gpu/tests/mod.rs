@@ -24,6 +24,7 @@ use std::{
     sync::Arc,
 };
 
+pub(super) use self::products::note_product;
 use super::{
     Options,
     context::{Context, Limits},
