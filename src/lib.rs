@@ -96,6 +96,7 @@ mod mode;
 pub mod nn;
 mod ops;
 mod print;
+pub mod quantization;
 mod sync;
 mod tensor;
 #[cfg(all(target_family = "wasm", feature = "__js"))]

@@ -6,7 +6,7 @@ const F = torch.nn.functional;
 
 /**
  * The part of `config.json` that the weights' shapes do not tell.
- * @typedef {{ n_layer: number, n_head: number, n_positions: number, layer_norm_epsilon: number, eos_token_id: number }} Config
+ * @typedef {{ n_layer: number, n_head: number, n_positions: number, layer_norm_epsilon: number }} Config
  */
 
 /** A model, with the text that it has read. */
@@ -26,15 +26,27 @@ export class Gpt2 {
   constructor(config, weights, capacity) {
     this.#config = config;
     this.#weights = weights;
-    const tokens = this.#weight("wte.weight");
-    this.#caches = tokens.newZeros([config.n_layer, 2, config.n_head, capacity, tokens.size(1) / config.n_head]);
+    const like = this.#weight("wpe.weight");
+    this.#caches = like.newZeros([config.n_layer, 2, config.n_head, capacity, like.size(1) / config.n_head]);
   }
 
   /**
-   * Reads the prompt, or later one more token, and scores each token that could come next.
+   * The weight `key` in few bits, if it is one that gains by that. The scores of tokens need 8.
+   * @param {string} key
+   * @param {torch.Tensor} weight
+   * @param {torch.quantization.Scheme} scheme
+   */
+  static quantized(key, weight, scheme) {
+    if (weight.dim() !== 2) return null;
+    if (key.endsWith("wte.weight")) return torch.quantization.quantize(weight, "int8");
+    return key.includes(".c_") ? torch.quantization.quantize(weight.t(), scheme) : null;
+  }
+
+  /**
+   * Reads the prompt, or later one more token, and scores each token that could follow the last, or each of them.
    * @param {number[]} ids
    */
-  read(ids) {
+  read(ids, scoresAll = false) {
     const tokens = this.#weight("wte.weight");
     let x = F.embedding(torch.tensor(ids, { dtype: "int64", device: tokens.device }), tokens);
     x = x.add(this.#weight("wpe.weight").narrow(0, this.#seen, ids.length));
@@ -45,7 +57,7 @@ export class Gpt2 {
       x = x.add(this.#project(`h.${at}.mlp.c_proj`, F.gelu(hidden, { approximate: "tanh" })));
     }
     this.#seen += ids.length;
-    return F.linear(this.#normalize("ln_f", x.get(-1)), tokens);
+    return F.linear(this.#normalize("ln_f", scoresAll ? x : x.get(-1)), tokens);
   }
 
   /** Frees the keys and values. */
@@ -68,12 +80,13 @@ export class Gpt2 {
   }
 
   /**
-   * GPT-2 keeps a linear layer's weight as `[inputs, outputs]`.
+   * GPT-2 keeps a linear layer's floats as `[inputs, outputs]`.
    * @param {string} layer
    * @param {torch.Tensor} x
    */
   #project(layer, x) {
-    return torch.addmm(this.#weight(`${layer}.bias`), x, this.#weight(`${layer}.weight`));
+    const [weight, bias] = [this.#weight(`${layer}.weight`), this.#weight(`${layer}.bias`)];
+    return weight.isFloatingPoint() ? torch.addmm(bias, x, weight) : F.linear(x, weight, bias);
   }
 
   /**

@@ -1,9 +1,10 @@
 //! GPT-2, for writing text one token after another.
 
 use cresset::{
-    DType, Result, Tensor,
+    Result, Tensor,
     io::Data,
-    options::{Approximate, GeluOptions, LayerNormOptions, ScaledDotProductAttentionOptions},
+    options::{Approximate, GeluOptions, LayerNormOptions, LinearOptions, ScaledDotProductAttentionOptions},
+    quantization::{Scheme, quantize},
 };
 use serde::Deserialize;
 
@@ -14,15 +15,27 @@ pub struct Config {
     n_head: usize,
     layer_norm_epsilon: f64,
     pub n_positions: usize,
-    pub eos_token_id: u32,
 }
 
-/// A weight and a bias: of a layer norm, or of a linear layer, whose weight GPT-2 keeps as `[inputs, outputs]`.
+/// The weight `key` in few bits, if it is one that gains by that. The scores of tokens need 8.
+pub fn quantized(key: &str, weight: &Tensor, scheme: Scheme) -> Option<Result<Tensor>> {
+    match weight.dim() {
+        2 if key.ends_with("wte.weight") => Some(quantize(weight, Scheme::Int8)),
+        2 if key.contains(".c_") => Some(weight.t().and_then(|weight| quantize(&weight, scheme))),
+        _ => None,
+    }
+}
+
+/// A weight and a bias: of a layer norm, or of a linear layer, whose floats GPT-2 keeps as `[inputs, outputs]`.
 struct Affine(Tensor, Tensor);
 
 impl Affine {
     fn project(&self, x: &Tensor) -> Result<Tensor> {
-        self.1.addmm(x, &self.0)
+        if self.0.is_floating_point() {
+            self.1.addmm(x, &self.0)
+        } else {
+            x.linear_with(&self.0, LinearOptions::new().bias(&self.1))
+        }
     }
 
     fn normalize(&self, x: &Tensor, config: Config) -> Result<Tensor> {
@@ -78,10 +91,10 @@ impl Gpt2 {
     pub fn new(config: Config, weights: &Data, capacity: usize) -> Result<Self> {
         let tensor = |key: &str| {
             let found = weights.get(&format!("transformer.{key}")).or_else(|_| weights.get(key))?;
-            found.as_tensor()?.to_dtype(DType::Float32)
+            found.as_tensor().cloned()
         };
         let affine = |name: &str| Ok(Affine(tensor(&format!("{name}.weight"))?, tensor(&format!("{name}.bias"))?));
-        let tokens = tensor("wte.weight")?;
+        let (tokens, positions) = (tensor("wte.weight")?, tensor("wpe.weight")?);
         let block = |at: usize| {
             Ok(Block {
                 attention_norm: affine(&format!("h.{at}.ln_1"))?,
@@ -90,20 +103,19 @@ impl Gpt2 {
                 mlp_norm: affine(&format!("h.{at}.ln_2"))?,
                 mlp_in: affine(&format!("h.{at}.mlp.c_fc"))?,
                 mlp_out: affine(&format!("h.{at}.mlp.c_proj"))?,
-                cache: tokens.new_zeros([2, config.n_head, capacity, tokens.size(1)? / config.n_head])?,
+                cache: positions.new_zeros([2, config.n_head, capacity, positions.size(1)? / config.n_head])?,
             })
         };
         let blocks = (0..config.n_layer).map(block).collect::<Result<_>>()?;
-        Ok(Self { config, positions: tensor("wpe.weight")?, tokens, blocks, last_norm: affine("ln_f")?, seen: 0 })
+        Ok(Self { config, positions, tokens, blocks, last_norm: affine("ln_f")?, seen: 0 })
     }
 
-    /// Reads the prompt, or later one more token, and scores each token that could come next.
-    pub fn read(&mut self, ids: &[u32]) -> Result<Tensor> {
-        let ids: Vec<_> = ids.iter().copied().map(i64::from).collect();
-        let embedded = Tensor::from_slice(&ids, [ids.len()])?.to(self.tokens.device())?.embedding(&self.tokens)?;
-        let x = (embedded + self.positions.narrow(0, self.seen, ids.len()))?;
+    /// Reads the prompt, or later one more token, and scores each token that could follow the last, or each of them.
+    pub fn read(&mut self, ids: &Tensor, scores_all: bool) -> Result<Tensor> {
+        let embedded = ids.to(self.tokens.device())?.embedding(&self.tokens)?;
+        let x = (embedded + self.positions.narrow(0, self.seen, ids.numel()))?;
         let x = self.blocks.iter().try_fold(x, |x, block| block.forward(&x, self.seen, self.config))?;
-        self.seen += ids.len();
-        self.last_norm.normalize(&x.get(-1)?, self.config)?.linear(&self.tokens)
+        self.seen += ids.numel();
+        self.last_norm.normalize(&if scores_all { x } else { x.get(-1)? }, self.config)?.linear(&self.tokens)
     }
 }

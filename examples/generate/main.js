@@ -1,12 +1,11 @@
-// Continues a prompt with GPT-2 in Node, with the flags of main.rs.
+// Continues a prompt with GPT-2 or Llama in Node, with the flags of main.rs.
 
-import { readFile } from "node:fs/promises";
 import { parseArgs } from "node:util";
 import * as torch from "cresset";
 import { pickDevice } from "../common/device.js";
-import { modelFile } from "../common/download.js";
 import { run, wholeNumber } from "../common/program.js";
-import { Writer } from "./writer.js";
+import { chatPrompt } from "./chat.js";
+import { loadWriter } from "./files.js";
 
 await run(async () => {
   const { values: flags } = parseArgs({
@@ -17,22 +16,21 @@ await run(async () => {
       device: { type: "string" },
       model: { type: "string", default: "distilbert/distilgpt2" },
       seed: { type: "string" },
+      quantize: { type: "string" },
+      chat: { type: "boolean", default: false },
     },
   });
-  const options = { tokens: wholeNumber("tokens", flags.tokens), temperature: Number(flags.temperature) };
+  const { quantize, chat } = flags;
+  if (quantize !== undefined && quantize !== "int8" && quantize !== "int4")
+    throw new Error(`--quantize takes int8 or int4, not "${quantize}"`);
+  const options = { tokens: wholeNumber("tokens", flags.tokens), temperature: Number(flags.temperature), isTemplated: chat };
   const { device, described } = await pickDevice(flags.device);
   if (flags.seed !== undefined) torch.manualSeed(wholeNumber("seed", flags.seed));
 
-  /** @type {(name: string) => Promise<unknown>} */
-  const json = async (name) => readFile(await modelFile(flags.model, name), "utf8").then(JSON.parse);
-  const writer = new Writer(
-    await json("config.json"),
-    await json("tokenizer.json"),
-    await torch.load(await modelFile(flags.model, "model.safetensors"), { device }),
-  );
-
-  process.stdout.write(flags.prompt);
-  for await (const piece of writer.continue(flags.prompt, options)) process.stdout.write(piece);
+  const prompt = chat ? await chatPrompt(flags.model, flags.prompt) : flags.prompt;
+  const writer = await loadWriter(flags.model, device, quantize);
+  if (!chat) process.stdout.write(prompt);
+  for await (const piece of writer.continue(prompt, options)) process.stdout.write(piece);
   process.stdout.write("\n");
   console.error(`${writer.speed}on ${described}`);
 });

@@ -1,30 +1,28 @@
-//! Continues a prompt with GPT-2. The text goes to standard output, and the speed to standard error.
+//! Continues a prompt with GPT-2 or Llama. The text goes to standard output, and the speed to standard error.
 
+mod chat;
 #[path = "../common/mod.rs"]
 mod common;
 mod gpt2;
+mod llama;
+mod model;
 
 use std::{
-    fs,
     io::{Write, stdout},
     process::ExitCode,
     time::Instant,
 };
 
 use clap::Parser;
-use cresset::{
-    Device, Tensor,
-    io::{self, LoadOptions},
-};
-use tokenizers::Tokenizer;
+use cresset::{Device, Tensor, quantization::Scheme};
 
-use common::{Result, download::model_file};
-use gpt2::{Config, Gpt2};
+use common::Result;
+use model::{Model, unshared};
 
 /// How many of the likeliest tokens a draw chooses among.
 const TOP_K: usize = 50;
 
-/// Continues a prompt with GPT-2.
+/// Continues a prompt with GPT-2 or Llama.
 #[derive(Parser)]
 struct Arguments {
     /// The text to continue.
@@ -39,12 +37,18 @@ struct Arguments {
     /// `cpu` or `gpu`. By default the GPU, if it is hardware.
     #[arg(long)]
     device: Option<Device>,
-    /// A GPT-2 model on Hugging Face, or a folder with config.json, tokenizer.json and model.safetensors.
+    /// A GPT-2 or Llama model on Hugging Face, or a folder with config.json, tokenizer.json and model.safetensors.
     #[arg(long, default_value = "distilbert/distilgpt2")]
     model: String,
     /// Makes the choices repeatable.
     #[arg(long)]
     seed: Option<u64>,
+    /// `int8` or `int4`: packs the weights into so many bits.
+    #[arg(long)]
+    quantize: Option<Scheme>,
+    /// Takes the prompt as a message in the model's chat template, and writes the answer alone.
+    #[arg(long)]
+    chat: bool,
 }
 
 fn main() -> ExitCode {
@@ -52,36 +56,27 @@ fn main() -> ExitCode {
 }
 
 fn generate(arguments: &Arguments) -> Result<()> {
-    let Arguments { prompt, tokens, temperature, device, model, seed } = arguments;
+    let Arguments { prompt, tokens, temperature, device, model: name, seed, quantize, chat } = arguments;
     if temperature.is_nan() || *temperature < 0.0 {
         return Err(format!("the temperature must be 0 or more, not {temperature}").into());
     }
     seed.iter().copied().for_each(cresset::manual_seed);
     let (device, described) = common::pick_device(*device)?;
-    let config =
-        fs::read(model_file(model, "config.json")?).map_err(|error| format!("{model}/config.json: {error}"))?;
-    let config: Config = serde_json::from_slice(&config).map_err(|error| format!("{model} is not GPT-2: {error}"))?;
-    let tokenizer = Tokenizer::from_file(model_file(model, "tokenizer.json")?).map_err(unshared)?;
+    let model = Model::open(name)?;
+    let mut unread = model.encode(&if *chat { chat::chat_prompt(name, prompt)? } else { prompt.clone() }, *chat)?;
+    let length = unread.len().saturating_add(*tokens);
+    model.check_length(length)?;
+    let mut read = model.begin(&model.load_weights(device, *quantize)?, length)?;
 
-    let mut unread = tokenizer.encode(prompt.as_str(), false).map_err(unshared)?.get_ids().to_vec();
-    if unread.is_empty() {
-        unread.push(config.eos_token_id);
-    }
-    let (length, most) = (unread.len().saturating_add(*tokens), config.n_positions);
-    if length > most {
-        return Err(format!("the prompt and its continuation take {length} tokens, but {model} reads {most}").into());
-    }
-    let weights = io::load_with(model_file(model, "model.safetensors")?, LoadOptions::new().device(device))?;
-    let mut gpt2 = Gpt2::new(config, &weights, length)?;
-
-    // It holds back a token that ends in the middle of a character.
-    let mut decoder = tokenizer.decode_stream(false);
+    // It holds back a token that ends in the middle of a character, and spaces a token by what came before.
+    let mut decoder = model.tokenizer.decode_stream(false);
+    unread.iter().try_for_each(|&id| decoder.step(id).map(drop)).map_err(unshared)?;
     let mut times = vec![Instant::now()];
-    write_now(prompt)?;
+    write_now(if *chat { "" } else { prompt })?;
     for _ in 0..*tokens {
-        let next = choose(&gpt2.read(&unread)?, *temperature)?;
+        let next = choose(&read(&unread, false)?, *temperature)?;
         times.push(Instant::now());
-        if next == config.eos_token_id {
+        if model.ends.contains(&next) {
             break;
         }
         write_now(&decoder.step(next).map_err(unshared)?.unwrap_or_default())?;
@@ -111,8 +106,4 @@ fn speed(times: &[Instant]) -> String {
 
 fn write_now(text: &str) -> std::io::Result<()> {
     stdout().write_all(text.as_bytes()).and_then(|()| stdout().flush())
-}
-
-fn unshared(error: tokenizers::Error) -> Box<dyn std::error::Error> {
-    format!("the tokenizer: {error}").into()
 }

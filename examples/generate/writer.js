@@ -3,39 +3,83 @@
 import { Tokenizer } from "@huggingface/tokenizers";
 import * as torch from "cresset";
 import { Gpt2 } from "./gpt2.js";
+import { Llama } from "./llama.js";
 
 /** How many of the likeliest tokens a draw chooses among. */
 const TOP_K = 50;
+
+/**
+ * @typedef {{ model_type: "llama" } & import("./llama.js").Config} LlamaConfig
+ * @typedef {{ model_type?: "gpt2" } & import("./gpt2.js").Config} Gpt2Config
+ * @typedef {{ bos_token_id?: number | null, eos_token_id?: number | number[] | null }} Marks
+ */
 
 export class Writer {
   /** How fast the last text came. */
   speed = "";
 
   /**
-   * @param {unknown} config what `config.json` holds
+   * It keeps handles of its own to the weights, as `float32` where they are not quantised.
+   * @param {unknown} config what `config.json` holds, which tells GPT-2 from Llama
    * @param {unknown} tokenizer what `tokenizer.json` holds
    * @param {Record<string, torch.Tensor>} weights
+   * @param {{ quantize?: torch.quantization.Scheme | undefined }} options
    */
-  constructor(config, tokenizer, weights) {
-    this.config = /** @type {import("./gpt2.js").Config} */ (config);
+  constructor(config, tokenizer, weights, { quantize } = {}) {
+    this.config = /** @type {(LlamaConfig | Gpt2Config) & Marks} */ (config);
     this.tokenizer = new Tokenizer(/** @type {object} */ (tokenizer), { clean_up_tokenization_spaces: false });
-    this.weights = weights;
+    /** The tokens that end a text. */
+    this.ends = [this.config.eos_token_id ?? []].flat();
+    const family = this.config.model_type === "llama" ? Llama : Gpt2;
+    /** @type {(key: string, weight: torch.Tensor) => torch.Tensor} */
+    const ready = (key, weight) =>
+      (quantize && family.quantized(key, weight, quantize)) ??
+      (weight.isFloatingPoint() ? weight.float() : weight.detach());
+    this.weights = torch.scope(() =>
+      Object.fromEntries(Object.entries(weights).map(([key, weight]) => [key, ready(key, weight)])),
+    );
+  }
+
+  /**
+   * The tokens of a prompt. Unless a chat template has done it, a Llama's tokenizer may mark the start.
+   * @param {string} text
+   */
+  encode(text, isTemplated = false) {
+    const marksStart = this.config.model_type === "llama" && !isTemplated;
+    if (text) return this.tokenizer.encode(text, { add_special_tokens: marksStart }).ids;
+    const start = this.config.bos_token_id ?? this.ends[0];
+    if (start === undefined) throw new Error("the model needs a prompt");
+    return [start];
+  }
+
+  /**
+   * A model that has read nothing yet, with room for `length` tokens.
+   * @param {number} length
+   */
+  begin(length) {
+    const { config, weights } = this;
+    const most = config.model_type === "llama" ? config.max_position_embeddings : config.n_positions;
+    if (length > most)
+      throw new Error(`the prompt and its continuation take ${length} tokens, but the model reads ${most}`);
+    return config.model_type === "llama" ? new Llama(config, weights, length) : new Gpt2(config, weights, length);
+  }
+
+  /** Frees the weights, unless other handles hold them. */
+  dispose() {
+    for (const weight of Object.values(this.weights)) weight.dispose();
   }
 
   /**
    * Yields the pieces of text that follow `prompt`.
    * @param {string} prompt
-   * @param {{ tokens: number, temperature: number }} options
+   * @param {{ tokens: number, temperature: number, isTemplated?: boolean }} options
    */
-  async *continue(prompt, { tokens, temperature }) {
+  async *continue(prompt, { tokens, temperature, isTemplated }) {
     if (!(temperature >= 0)) throw new Error(`the temperature must be 0 or more, not ${temperature}`);
-    const { eos_token_id: end, n_positions: most } = this.config;
-    let unread = prompt ? this.tokenizer.encode(prompt, { add_special_tokens: false }).ids : [end];
-    const length = unread.length + tokens;
-    if (length > most)
-      throw new Error(`the prompt and its continuation take ${length} tokens, but the model reads ${most}`);
-
-    const model = new Gpt2(this.config, this.weights, length);
+    let unread = this.encode(prompt, isTemplated);
+    const model = this.begin(unread.length + tokens);
+    /** Some tokenizers space a token by what came before. */
+    let written = unread;
     const times = [performance.now()];
     /** @type {number[]} Tokens that end in the middle of a character wait here for the rest. */
     let unwritten = [];
@@ -43,12 +87,12 @@ export class Writer {
       for (let count = 0; count < tokens; count++) {
         const next = await torch.scope(() => choose(model.read(unread), temperature).item());
         times.push(performance.now());
-        if (next === end) break;
+        if (this.ends.includes(next)) break;
         unread = [next];
         unwritten.push(next);
-        const piece = this.tokenizer.decode(unwritten);
+        const piece = this.tokenizer.decode([...written, ...unwritten]).slice(this.tokenizer.decode(written).length);
         if (piece.endsWith("\uFFFD")) continue;
-        unwritten = [];
+        [written, unwritten] = [unwritten, []];
         yield piece;
       }
     } finally {

@@ -1,14 +1,27 @@
 //! Batched matrix products of strided windows.
 
+use std::borrow::Cow;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+
 use super::{
-    access::with_slices,
+    access::with_bytes,
     axes::{Axes, Axis},
+    convert::conversion,
     copy::copy,
     gemm::{Base, Element, Lines, Matrix, gemm},
     number::{converted, fill_as},
     parallel,
+    widening::{Narrow, widening_gemm},
 };
-use crate::{Result, tensor::Window};
+use crate::{DType, Result, tensor::Window};
+
+/// Matrices of 16-bit floats with up to this many elements stay in the cache when they are widened whole.
+const SMALL: usize = 1 << 14;
+
+fn is_large(matrices: &Window) -> bool {
+    matrices.shape().iter().rev().take(2).product::<usize>() > SMALL
+}
 
 /// Whether `bias` is one dense row, repeated.
 fn is_one_row(bias: &Window) -> bool {
@@ -21,7 +34,10 @@ pub(super) fn matmul<T: Element>(a: &Window, b: &Window, bias: Option<&Window>, 
     if out.layout.numel() == 0 {
         return Ok(());
     }
-    let (a, b) = (converted(a, T::DTYPE)?, converted(b, T::DTYPE)?);
+    let stays_narrow = a.dtype != T::DTYPE && (is_large(a) || is_large(b));
+    let operand = |window| if stays_narrow { Ok(Cow::Borrowed(window)) } else { converted(window, T::DTYPE) };
+    let (a, b) = (operand(a)?, operand(b)?);
+    let dtype = a.dtype;
     let batch_rank = out.layout.rank() - 2;
     let line =
         |window: &Window, dim: usize| (window.shape()[batch_rank + dim], window.layout.strides[batch_rank + dim]);
@@ -47,16 +63,22 @@ pub(super) fn matmul<T: Element>(a: &Window, b: &Window, bias: Option<&Window>, 
         if let (Some(bias), None) = (bias, &row) {
             copy(bias, out)?;
         }
-        with_slices::<T, T, 3>([Some(&a), Some(&b), row.as_deref()], out, |[a, b, row], out| {
+        with_bytes(&[Some(&a), Some(&b), row.as_deref()], &[out], &|[a, b, row], [out, _]| {
             let base = match bias {
                 None => Base::Zero,
                 Some(_) if row.is_empty() => Base::Output,
-                Some(_) => Base::Row(row),
+                Some(_) => Base::Row(cast_slice(row)),
             };
-            parallel::for_rows(out, m * n, (m * n).saturating_mul(k / 8 + 1), &|batch, out| {
+            parallel::for_rows(cast_slice_mut::<_, T>(out), m * n, (m * n).saturating_mul(k / 8 + 1), &|batch, out| {
                 let [_, at_a, at_b] = if k == 0 { [0; 3] } else { batches.offsets(batch) };
-                let matrix = |data, [rows, columns]: [_; 2]| Matrix::new(data, lines(rows), lines(columns));
-                gemm(matrix(&a[at_a..], shapes[0]), matrix(&b[at_b..], shapes[1]), base, out, n)
+                let (a, b) = (&a[at_a * dtype.itemsize()..], &b[at_b * dtype.itemsize()..]);
+                if T::DTYPE == DType::Float32 && stays_narrow {
+                    let matrix = |bytes, dims| Narrow { bytes, dims, widen: conversion(dtype, T::DTYPE) };
+                    return widening_gemm(matrix(a, shapes[0]), matrix(b, shapes[1]), base, out);
+                }
+                let matrix =
+                    |bytes, [rows, columns]: [_; 2]| Matrix::new(cast_slice(bytes), lines(rows), lines(columns));
+                gemm(matrix(a, shapes[0]), matrix(b, shapes[1]), base, out, n)
             })
         })
     })

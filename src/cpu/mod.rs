@@ -28,6 +28,7 @@ mod order;
 mod parallel;
 pub(crate) mod pool;
 mod pooling;
+mod quantized;
 mod random;
 mod reduce;
 mod rows;
@@ -36,6 +37,7 @@ pub(crate) mod small;
 mod tests;
 mod tile;
 mod vector;
+mod widening;
 mod workspace;
 
 pub use self::parallel::{num_threads, set_num_threads};
@@ -52,8 +54,8 @@ use self::{
 use crate::{
     DType, MemoryStats, Result,
     kernel::{
-        Attention, Backend, Convolution, Distribution, Extreme, Fold, Formula, Input, Negatives, Normalization, Philox,
-        Pooling, Readback, Upstream,
+        Attention, Backend, Convolution, Distribution, Extreme, Fold, Formula, Input, Negatives, Normalization,
+        Packing, Philox, Pooling, Readback, Upstream,
     },
     tensor::{self, Storage, Window},
 };
@@ -140,6 +142,25 @@ impl Backend for Cpu {
 
     fn matmul(&self, a: &Window, b: &Window, bias: Option<&Window>, out: &Window) -> Result<()> {
         for_float!(out.dtype, matmul(a, b, bias, out))
+    }
+
+    fn quantize(&self, packing: Packing, weight: &Window, out: &Window) -> Result<()> {
+        quantized::quantize(packing, weight, out)
+    }
+
+    fn dequantize(&self, packing: Packing, weight: &Window, out: &Window) -> Result<()> {
+        quantized::dequantize(packing, weight, out)
+    }
+
+    fn quantized_linear(
+        &self,
+        packing: Packing,
+        input: &Window,
+        weight: &Window,
+        bias: Option<&Window>,
+        out: &Window,
+    ) -> Result<()> {
+        quantized::linear(packing, input, weight, bias, out)
     }
 
     fn convolve(

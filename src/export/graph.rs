@@ -65,6 +65,11 @@ pub(super) enum Action {
         op: &'static Op,
         in_place: bool,
     },
+    /// A call whose argument `at` is a parameter that may be quantised: see `products.rs`.
+    OnWeight {
+        op: &'static Op,
+        at: usize,
+    },
     /// Gives the arguments as the results.
     Assign,
     /// Sets grad mode until the matching [`Action::Leave`].

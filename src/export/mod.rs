@@ -15,6 +15,7 @@ mod host;
 mod inputs;
 mod json;
 mod module;
+mod products;
 pub(crate) mod program;
 mod resolve;
 mod run;

@@ -50,6 +50,7 @@ impl Module for ExportedModule {
 impl Module for Member {
     fn members(&self, members: &mut Members) {
         members.add_tensor(self.role, &self.tensor);
+        members.used_as(self.uses);
     }
 }
 

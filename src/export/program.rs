@@ -7,6 +7,7 @@ use super::{
     graph::{Graph, Slot},
     inputs::Inputs,
     json::{self, Json},
+    products::trace_weights,
     run::Frame,
     scope::name_in,
     tree::Tree,
@@ -15,7 +16,7 @@ use super::{
 use crate::{
     DType, Device, Result, Scalar, Tensor,
     io::{Data, Dict, archive::Archive, format::Format, source::Source},
-    nn::Role,
+    nn::{Role, Uses},
     no_grad,
     table::Value,
 };
@@ -28,6 +29,7 @@ const SCHEMA: i64 = 8;
 pub(crate) struct Member {
     pub name: String,
     pub role: Role,
+    pub uses: Uses,
     pub tensor: Tensor,
 }
 
@@ -96,12 +98,14 @@ impl Program {
             outputs: Tree::parse(&signature["out_spec"])?,
             device,
         };
+        let parameters = stored.iter().filter(|&&(.., role)| role == Some(Role::Parameter));
+        let uses = trace_weights(&mut program.graph, &mut parameters.map(|&(slot, ..)| slot));
         let (mut weights, mut members) = (Weights::open(&archive, &model)?, Vec::new());
         for (slot, name, role) in stored {
             let tensor = weights.tensor(name, role == Some(Role::Parameter), role.map_or(Device::Cpu, |_| device))?;
             if let Some(role) = role {
                 program.members.push((slot, tensor.dtype()));
-                members.push(Member { name: name.into(), role, tensor });
+                members.push(Member { name: name.into(), role, uses: uses[slot], tensor });
             } else {
                 program.constants.push(Constant { slot, tensor, uploaded: OnceLock::new() });
             }
@@ -122,7 +126,8 @@ impl Program {
         let mut frame = Frame { slots: vec![Value::None; self.graph.slot_count], device };
         let mut converted = None;
         for (&(slot, exported), tensor) in self.members.iter().zip(state) {
-            converted = converted.or(Some(tensor.dtype()).filter(|&dtype| dtype != exported));
+            converted =
+                converted.or(Some(tensor.dtype()).filter(|&dtype| dtype != exported && dtype.is_floating_point()));
             frame.slots[slot] = Value::Tensor(tensor.clone());
         }
         for constant in &self.constants {

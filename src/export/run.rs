@@ -3,6 +3,7 @@
 use super::{
     graph::{Action, Graph, Source, Step},
     host::is_true,
+    products::with_quantized,
 };
 use crate::{
     Device, Error, Index, ModeGuard, Result, Scalar, Tensor,
@@ -39,9 +40,13 @@ impl Frame {
     /// Gives how many steps to skip.
     fn step(&mut self, step: &Step, modes: &mut Vec<ModeGuard>) -> Result<usize> {
         match step.action {
-            Action::Call { op, in_place } => {
+            Action::Call { op, .. } | Action::OnWeight { op, .. } => {
                 let args = step.args.iter().zip(op.params).map(|(arg, param)| self.argument(arg, param));
-                let result = dispatch(op, in_place, &mut args.collect::<Result<Args>>()?)?;
+                let mut args = args.collect::<Result<Args>>()?;
+                let result = match step.action {
+                    Action::OnWeight { at, .. } if let Some(result) = with_quantized(&args, at) => result?,
+                    action => dispatch(op, matches!(action, Action::Call { in_place: true, .. }), &mut args)?,
+                };
                 for (&slot, tensor) in step.results.iter().zip(result.tensors()) {
                     self.slots[slot] = Value::Tensor(tensor.clone());
                 }

@@ -1,15 +1,15 @@
 //! The GPU as a [`Backend`].
 
 use super::{
-    kernels::{attention, convolution, generate, index, map, matmul, pool, reduce, rows, scan, sort},
+    kernels::{attention, convolution, generate, index, map, matmul, pool, quantized, reduce, rows, scan, sort},
     memory::Memory,
     platform, readback,
 };
 use crate::{
     DType, MemoryStats, Result,
     kernel::{
-        Attention, Backend, Convolution, Distribution, Extreme, Fold, Formula, Input, Negatives, Normalization, Philox,
-        Pooling, Readback, Upstream,
+        Attention, Backend, Convolution, Distribution, Extreme, Fold, Formula, Input, Negatives, Normalization,
+        Packing, Philox, Pooling, Readback, Upstream,
     },
     tensor::{self, Storage, Window},
 };
@@ -111,6 +111,25 @@ impl Backend for Gpu {
 
     fn matmul(&self, a: &Window, b: &Window, bias: Option<&Window>, out: &Window) -> Result<()> {
         matmul::matmul(a, b, bias, out)
+    }
+
+    fn quantize(&self, packing: Packing, weight: &Window, out: &Window) -> Result<()> {
+        quantized::quantize(packing, weight, out)
+    }
+
+    fn dequantize(&self, packing: Packing, weight: &Window, out: &Window) -> Result<()> {
+        quantized::dequantize(packing, weight, out)
+    }
+
+    fn quantized_linear(
+        &self,
+        packing: Packing,
+        input: &Window,
+        weight: &Window,
+        bias: Option<&Window>,
+        out: &Window,
+    ) -> Result<()> {
+        quantized::linear(packing, input, weight, bias, out)
     }
 
     fn convolve(

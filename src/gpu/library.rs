@@ -59,6 +59,7 @@ static ITEMS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
         wgsl!("matmul"),
         wgsl!("pool"),
         wgsl!("quad_product"),
+        wgsl!("quantized"),
         wgsl!("reduce"),
         wgsl!("rows"),
         wgsl!("scan"),

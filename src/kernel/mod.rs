@@ -8,12 +8,14 @@
 #[macro_use]
 mod formula;
 mod attention;
+mod packing;
 mod spatial;
 
 use std::{cell::Cell, future::Future, pin::Pin};
 
 pub(crate) use attention::*;
 pub(crate) use formula::*;
+pub(crate) use packing::*;
 pub(crate) use spatial::*;
 
 use crate::{
@@ -158,6 +160,22 @@ pub(crate) trait Backend {
     /// `[…, m, k] × […, k, n] + bias` into a contiguous `[…, m, n]`, all of one float dtype.
     /// Batch dimensions are equal, having been broadcast, and so is `bias` to the shape of `out`. `k` may be 0.
     fn matmul(&self, a: &Window, b: &Window, bias: Option<&Window>, out: &Window) -> Result<()>;
+
+    /// Fills the blocks of `out` from a `float32` matrix. In these three kernels, all windows are contiguous and not empty.
+    fn quantize(&self, packing: Packing, weight: &Window, out: &Window) -> Result<()>;
+
+    /// The `float32` matrix that a quantised `weight` stands for.
+    fn dequantize(&self, packing: Packing, weight: &Window, out: &Window) -> Result<()>;
+
+    /// `[m, k] × [n, k]ᵀ + [n]` into `[m, n]`, for a small `m` and a quantised `weight`. The rest are of one float dtype.
+    fn quantized_linear(
+        &self,
+        packing: Packing,
+        input: &Window,
+        weight: &Window,
+        bias: Option<&Window>,
+        out: &Window,
+    ) -> Result<()>;
 
     /// Cross-correlates `input` with `weight`, and adds `bias` to each channel. All are contiguous, of one float dtype.
     fn convolve(

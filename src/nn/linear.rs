@@ -1,7 +1,7 @@
 //! Layers that multiply by a weight, or look one up.
 
 use super::{
-    Forward, Parameter,
+    Forward, Members, Module, Parameter, Uses,
     init::{constant_parameter, default_parameter},
 };
 use crate::{Result, Tensor, options};
@@ -32,7 +32,13 @@ pub struct Linear {
     pub bias: Option<Parameter>,
 }
 
-crate::module!(Linear { weight, bias });
+impl Module for Linear {
+    fn members(&self, members: &mut Members) {
+        members.add("weight", &self.weight);
+        members.used_as(Uses::LINEAR);
+        members.add("bias", &self.bias);
+    }
+}
 
 impl Linear {
     /// With PyTorch's initialisation.
@@ -118,7 +124,12 @@ pub struct Embedding {
     options: EmbeddingOptions,
 }
 
-crate::module!(Embedding { weight });
+impl Module for Embedding {
+    fn members(&self, members: &mut Members) {
+        members.add("weight", &self.weight);
+        members.used_as(if self.options.max_norm.is_none() { Uses::LOOKUP } else { Uses::OTHER });
+    }
+}
 
 impl Embedding {
     /// With standard normal rows.

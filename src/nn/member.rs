@@ -1,7 +1,7 @@
 //! What modules are made of: parameters, buffers and training flags, each under a dotted name.
 
 use std::{
-    ops::Deref,
+    ops::{BitOrAssign, Deref},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -103,16 +103,40 @@ pub(crate) enum Role {
     UnsavedBuffer,
 }
 
+/// The set of things that a module does with a parameter, which decides whether and how it can be quantised.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Uses(pub u8);
+
+impl Uses {
+    pub const NONE: Self = Self(0);
+    /// It is the weight of a linear layer.
+    pub const LINEAR: Self = Self(1);
+    /// It is the table of an embedding.
+    pub const LOOKUP: Self = Self(2);
+    pub const TIED: Self = Self(Self::LINEAR.0 | Self::LOOKUP.0);
+    /// Its transpose is the weight of a linear layer.
+    pub const TRANSPOSED: Self = Self(4);
+    pub const OTHER: Self = Self(8);
+}
+
+impl BitOrAssign for Uses {
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+}
+
 /// Collects the members of a module, and those of the modules in it.
 pub struct Members {
     path: String,
     pub(super) tensors: Vec<(String, Role, Tensor)>,
+    /// Those of each of `tensors`.
+    uses: Vec<Uses>,
     pub(super) flags: Vec<Training>,
 }
 
 impl Members {
-    pub(super) fn of(module: &(impl Module + ?Sized)) -> Self {
-        let mut members = Self { path: String::new(), tensors: Vec::new(), flags: Vec::new() };
+    pub(crate) fn of(module: &(impl Module + ?Sized)) -> Self {
+        let mut members = Self { path: String::new(), tensors: Vec::new(), uses: Vec::new(), flags: Vec::new() };
         module.members(&mut members);
         members
     }
@@ -127,6 +151,23 @@ impl Members {
 
     pub(crate) fn add_tensor(&mut self, role: Role, tensor: &Tensor) {
         self.tensors.push((self.path.clone(), role, tensor.clone()));
+        self.uses.push(Uses::OTHER);
+    }
+
+    /// Says what is done with the tensor that was added last.
+    pub(crate) fn used_as(&mut self, uses: Uses) {
+        self.uses.last_mut().into_iter().for_each(|last| *last = uses);
+    }
+
+    /// What is done with `tensor`, under all its names.
+    pub(crate) fn uses_of(&self, tensor: &Tensor) -> Uses {
+        let mut all = Uses::NONE;
+        self.tensors
+            .iter()
+            .zip(&self.uses)
+            .filter(|(member, _)| member.2.is(tensor))
+            .for_each(|(_, &uses)| all |= uses);
+        all
     }
 }
 

@@ -20,6 +20,7 @@ mod shape;
 mod spatial;
 mod view;
 
+pub(crate) use linalg::quantized;
 pub use memory_format::MemoryFormat;
 
 rows_of! {

@@ -24,14 +24,14 @@ impl Exported {
         read.map(|(program, members)| Self { program, members }).map_err(|error| error.in_op("export.load"))
     }
 
-    /// A tree of `[name, role, tensor]` for each member. One that is tied to an earlier one has its position for a tensor.
+    /// A tree of `[name, role, uses, tensor]` for each member. One that is tied to an earlier one has its position for a tensor.
     #[wasm_bindgen(js_name = takeMembers, unchecked_return_type = "unknown")]
     pub fn take_members(&mut self) -> JsValue {
         let members = std::mem::take(&mut self.members);
-        let describe = |(at, Member { name, role, tensor }): (usize, &Member)| {
+        let describe = |(at, Member { name, role, uses, tensor }): (usize, &Member)| {
             let earlier = members[..at].iter().position(|other| other.tensor.is(tensor));
             let tensor = earlier.map_or_else(|| tensor.clone().into(), |at| Data::Int(at as i64));
-            Data::List(vec![name.as_str().into(), Data::Int(*role as i64), tensor])
+            Data::List(vec![name.as_str().into(), Data::Int(*role as i64), Data::Int(uses.0.into()), tensor])
         };
         tree::to_js(&Data::List(members.iter().enumerate().map(describe).collect()))
     }

@@ -17,6 +17,7 @@ mod export;
 mod files;
 mod modes;
 mod optim;
+mod quantization;
 mod slots;
 mod tensor;
 mod threads;

@@ -4,6 +4,7 @@ mod autograd;
 mod layers;
 mod modules;
 mod printing;
+mod quantization;
 mod views;
 
 use std::sync::LazyLock;

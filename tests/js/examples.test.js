@@ -15,6 +15,8 @@ const { FASHION_MNIST = "/usr/share/datasets/fashion-mnist" } = process.env;
 const PROMPT = "The history of the bicycle begins";
 /** What PyTorch writes. */
 const TEXT = `${PROMPT} with the introduction of the bicycle in the early 1900s. The bicycle was a`;
+const LLAMA = "HuggingFaceTB/SmolLM2-135M-Instruct";
+const LLAMA_TEXT = `${PROMPT} in the 18th century, with the first recorded bicycle being invented by`;
 
 const scratch = mkdtempSync(join(tmpdir(), "cresset-"));
 process.on("exit", () => rmSync(scratch, { recursive: true }));
@@ -25,7 +27,7 @@ process.on("exit", () => rmSync(scratch, { recursive: true }));
 const program = (command) => (example, fields) => {
   const [name = "", ...words] = command(example);
   const saving = { "log-every": "1", data: FASHION_MNIST, out: join(scratch, "cnn.safetensors") };
-  const flags = Object.entries({ ...fields, ...(example === "train" && saving) }).map((pair) => `--${pair.join("=")}`);
+  const flags = Object.entries({ ...fields, ...(example === "train" && saving) }).map(([flag, value]) => value ? `--${flag}=${value}` : `--${flag}`);
   return execFileSync(name, [...words, ...flags], { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
 };
 
@@ -95,6 +97,14 @@ for (const { host, hasGpu, run } of hosts) {
   for (const device of hasGpu ? ["cpu", "gpu"] : ["cpu"]) {
     await test(`${host}, ${device}: generate writes what PyTorch does`, async () => {
       assert.equal((await run("generate", { prompt: PROMPT, tokens: "16", temperature: "0", device })).trim(), TEXT);
+    });
+    if (run === onPage) continue;
+    await test(`${host}, ${device}: a Llama writes and answers what PyTorch's does, with 8 bits too`, async () => {
+      const greedy = { model: LLAMA, tokens: "16", temperature: "0", device };
+      assert.equal((await run("generate", { ...greedy, prompt: PROMPT })).trim(), LLAMA_TEXT);
+      const asking = { ...greedy, prompt: "What is the capital of France?", chat: "" };
+      for (const fields of [asking, { ...asking, quantize: "int8" }])
+        assert.equal((await run("generate", fields)).trim(), "The capital of France is Paris.");
     });
   }
 

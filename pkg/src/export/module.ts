@@ -11,19 +11,19 @@ const PARAMETER = 0;
 const SAVED_BUFFER = 1;
 
 /** A number in place of the tensor is the position of the member that it is tied to. */
-type Member = [name: string, role: number, tensor: Tensor | number];
+type Member = [name: string, role: number, uses: number, tensor: Tensor | number];
 
 /** An exported model. Its submodules only hold parameters and buffers, under PyTorch's names. */
 export class ExportedModule<Output = Tensor> extends Module {
   readonly #program: core.Exported;
-  readonly #members: { name: string; owner: Module; field: string }[] = [];
+  readonly #members: { name: string; uses: number; owner: Module; field: string }[] = [];
 
   /** @internal */
   constructor(program: core.Exported) {
     super();
     this.#program = program;
     const held: Tensor[] = [];
-    for (const [name, role, tensor] of fromTree(program.takeMembers()) as Member[]) {
+    for (const [name, role, uses, tensor] of fromTree(program.takeMembers()) as Member[]) {
       const path = name.split(".");
       const field = path.pop() ?? "";
       const owner = path.reduce<Module>(child, this);
@@ -31,7 +31,7 @@ export class ExportedModule<Output = Tensor> extends Module {
       if (member instanceof Parameter) owner.registerParameter(field, member);
       else owner.registerBuffer(field, member, role === SAVED_BUFFER);
       held.push(member);
-      this.#members.push({ name, owner, field });
+      this.#members.push({ name, uses, owner, field });
     }
   }
 
@@ -42,6 +42,11 @@ export class ExportedModule<Output = Tensor> extends Module {
   override forward(...inputs: Data[]): Output {
     const slots = this.#members.map(({ name, owner, field }) => tensorSlot("forward", name, Reflect.get(owner, field)));
     return fromTree(this.#program.call(Uint32Array.from(slots), toTree("forward", inputs))) as Output;
+  }
+
+  /** @internal Each parameter's and buffer's name, with what the graph does with it. */
+  listMembers(): readonly { name: string; uses: number }[] {
+    return this.#members;
   }
 }
 

@@ -11,6 +11,7 @@ pub(super) mod map;
 pub(super) mod matmul;
 mod pieces;
 pub(super) mod pool;
+pub(super) mod quantized;
 pub(super) mod reduce;
 pub(super) mod rows;
 pub(super) mod scan;

@@ -13,6 +13,7 @@ mod numerics;
 mod ops;
 mod pointwise;
 mod products;
+mod quantized;
 mod rig;
 mod runtime;
 mod spatial;

@@ -1,17 +1,27 @@
 //! From ids to vectors.
 
 use super::positions::{beside, take_slices};
-use crate::{kernel::Negatives, no_grad, ops::prelude::*};
+use crate::{
+    kernel::{Negatives, Packing},
+    no_grad,
+    ops::{prelude::*, quantized::dequantize},
+};
 
 ops! {
     /// The rows of `weight` at the ids in `input`. The row `padding_idx` gets no gradient. With `max_norm`, longer rows
-    /// among those are first shortened in place. Gradients are dense whatever `sparse` is.
+    /// among those are first shortened in place. Gradients are dense whatever `sparse` is. A quantised weight gives
+    /// `float32`.
     [at(Op::FUNCTIONAL)]
     pub fn embedding(
         input: Tensor, weight: Tensor; padding_idx: Option<i64>, max_norm: Option<f64>, norm_type: f64 = 2.0,
         scale_grad_by_freq: bool = false, sparse: bool = false
     ) -> Tensor
     compute {
+        if let Some(packing) = Packing::of(&weight.window()) {
+            ensure!(max_norm.is_none(), Value, "max_norm cannot shorten the rows of a quantised weight");
+            let rows = Tensor::from_window(take_slices(weight, 0, &input.reshape(-1)?, Negatives::Refuse)?);
+            return dequantize(&rows)?.view([&*input.shape(), &[packing.columns]].concat());
+        }
         let (&[rows, _], _) = (&*weight.shape(), sparse) else {
             bail!(Shape, "the weight must be a matrix, not of shape {}", weight.shape());
         };

@@ -1,7 +1,7 @@
 //! Products of operands of any rank, arranged as matrix products.
 
 use super::product::{check_inner_sizes, check_ranks};
-use crate::ops::prelude::*;
+use crate::{kernel::Packing, ops::prelude::*};
 
 ops! {
     /// The matrix product. A vector stands for a row on the left and a column on the right; batch dimensions broadcast.
@@ -22,16 +22,24 @@ ops! {
         }
     }
 
-    /// `input @ weight.T + bias`.
+    /// `input @ weight.T + bias`. The weight may be quantised.
     [at(Op::FUNCTIONAL), autocast(Autocast::Lower)]
     pub fn linear(input: Tensor, weight: Tensor; bias: Option<Tensor>) -> Tensor
     compute {
-        let (shape, weights) = (input.shape(), weight.shape());
+        let (shape, mut weights, packing) = (input.shape(), weight.shape(), Packing::of(&weight.window()));
+        if let Some(packing) = packing {
+            weights = [weights[0], packing.columns].into_iter().collect();
+        }
         ensure!(
             matches!(weights.len(), 1 | 2) && shape.last() == weights.last(),
             Shape,
             "cannot apply a weight of shape {weights} to {shape}: it must be a matrix or a vector of the same last size"
         );
+        if packing.is_some() {
+            let (inner, outer) = (bias.filter(|bias| bias.dim() <= 1), bias.filter(|bias| bias.dim() > 1));
+            let product = on_rows(input, |rows| rows.quantized_product(weight, inner, false))?;
+            return outer.map_or_else(|| Ok(product.clone()), |bias| product.add_(bias));
+        }
         let weight = weight.t()?;
         match bias {
             None => input.matmul(weight),
