@@ -66,7 +66,8 @@
 //! # Ok::<(), cresset::Error>(())
 //! ```
 
-#![warn(missing_docs)]
+#![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
+#![deny(unsafe_code)]
 #![cfg_attr(target_family = "wasm", allow(clippy::arc_with_non_send_sync, reason = "GPU handles stay on one thread"))]
 
 #[macro_use]

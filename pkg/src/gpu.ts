@@ -4,6 +4,7 @@ import * as core from "../generated/core.js";
 import { checkBoolean } from "./error.js";
 import { whyNoGpu } from "./init.js";
 import { requireWasm } from "./loader.js";
+import { relievePressure } from "./memory.js";
 
 /** The adapter behind `"gpu"`. */
 export interface Info {
@@ -54,6 +55,7 @@ export function setFusion(enabled: boolean): void {
 export async function synchronize(): Promise<void> {
   requireWasm();
   await core.gpuSynchronize();
+  await relievePressure();
 }
 
 /** Gives the buffers that no tensor uses back to the driver. */

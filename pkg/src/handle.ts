@@ -23,6 +23,9 @@ export const enum Fate {
   SparedGradient,
 }
 
+const HANDLES_PER_HEADROOM_CHECK = 64;
+let untilHeadroomCheck = 0;
+
 /** Something that lives in the wasm's memory, which the garbage collector cannot see. */
 export abstract class Handle {
   #slot: number;
@@ -40,6 +43,9 @@ export abstract class Handle {
     }
     this.#slot = slot;
     nursery.add(this);
+    if (--untilHeadroomCheck > 0) return;
+    untilHeadroomCheck = HANDLES_PER_HEADROOM_CHECK;
+    core.keepHeadroom();
   }
 
   /** Frees this handle now. Views and graphs that need its storage keep it. Disposing twice is harmless. */
@@ -83,7 +89,18 @@ export function liveSlot(op: string, handle: Handle): number {
   throw new CressetError("disposed", `${op}: the tensor was disposed, by dispose() or at the end of its scope`);
 }
 
-const collector = /* @__PURE__ */ new FinalizationRegistry(core.release);
+/** Holds a slot for each handle that it watches, and a function for each witness. */
+const collector = /* @__PURE__ */ new FinalizationRegistry<number | (() => void)>((held) => {
+  if (typeof held === "number") core.release(held);
+  else held();
+});
+
+/** Calls `witness` after the next full collection, in the task that frees the slots of the handles that it found dead. */
+export function afterCollection(witness: () => void): void {
+  watchYoungHandles();
+  collector.register({}, witness);
+}
+
 const LEAST_CAPACITY = 1024;
 
 /** The handles made in one scope. */
@@ -117,7 +134,7 @@ export function setNursery(next: Nursery): void {
   nursery = next;
 }
 
-export function watchYoungHandles(): void {
+function watchYoungHandles(): void {
   for (const handle of outside.handles) Handle.watch(handle);
   outside.handles = [];
 }

@@ -4,7 +4,7 @@
 // which a loop of awaited CPU reads never yields to. So a read that finds memory has grown provokes both.
 
 import * as core from "../generated/core.js";
-import { watchYoungHandles } from "./handle.js";
+import { afterCollection } from "./handle.js";
 import { requireWasm } from "./loader.js";
 import { type Device, deviceNumber } from "./types.js";
 
@@ -26,11 +26,14 @@ export function memoryStats(device: Device = "cpu"): MemoryStats {
   return core.memoryStats(deviceNumber("memoryStats", device)) as MemoryStats;
 }
 
-const TOLERATED_GROWTH = 96 << 20;
+/** Less would make for more collections, each of which takes some milliseconds. */
+const TOLERATED_GROWTH = 160 << 20;
 /** Engines count an `ArrayBuffer` as pressure, though one that is never touched takes no real memory. */
 const BALLAST_BYTES = 128 << 20;
 /** Each attempt advances an incremental collection by a step. V8 has been seen to need 26. */
 const MOST_ATTEMPTS = 64;
+/** A collection and its finalizers each take a task. Ballast that came between them would start a second one. */
+const TASKS_PER_ATTEMPT = 3;
 
 /** The least footprint since the last collection. */
 let floor = 0;
@@ -45,17 +48,12 @@ export function relievePressure(): Promise<void> | undefined {
 }
 
 async function collect(): Promise<void> {
-  watchYoungHandles();
   const seen = { collection: false };
-  const witness = new FinalizationRegistry(() => (seen.collection = true));
-  witness.register({}, undefined);
-  for (let attempt = 0; attempt < MOST_ATTEMPTS && !seen.collection; attempt++) {
-    addBallast();
+  afterCollection(() => (seen.collection = true));
+  for (let task = 0; task < MOST_ATTEMPTS * TASKS_PER_ATTEMPT && !seen.collection; task++) {
+    if (task % TASKS_PER_ATTEMPT === 0) addBallast();
     await nextTask();
   }
-  // Each registry's finalizers have a task of their own.
-  await nextTask();
-  witness.unregister(witness);
   floor = core.footprint();
   collecting = undefined;
 }

@@ -1,7 +1,7 @@
 // From a tensor to JavaScript's arrays and numbers.
 
 import * as core from "../generated/core.js";
-import { CressetError } from "./error.js";
+import { CressetError, type ErrorCode } from "./error.js";
 import { liveSlot } from "./handle.js";
 import { relievePressure } from "./memory.js";
 import type { Tensor } from "./tensor.js";
@@ -25,7 +25,7 @@ export type Nested = Item | Nested[];
 /** Shapes the elements that were read for `op`. */
 type Finish<Value> = (op: string, elements: TypedArray, dtype: DType, shape: readonly number[]) => Value;
 
-const ARRAY_OF_DTYPE: Record<DType, new (buffer: ArrayBuffer) => TypedArray> = {
+const ARRAY_OF_DTYPE: Record<DType, new (length: number) => TypedArray> = {
   bool: Uint8Array,
   uint8: Uint8Array,
   int8: Int8Array,
@@ -38,18 +38,25 @@ const ARRAY_OF_DTYPE: Record<DType, new (buffer: ArrayBuffer) => TypedArray> = {
   float64: Float64Array,
 };
 
+/** Past this, `tolist` would fill JavaScript's heap, which ends the page or the process. */
+const MOST_LIST_BYTES = 2 ** 30;
+const BYTES_PER_ITEM = 8;
+const BYTES_PER_LIST = 48;
+
 /** Reads the tensor as it is at the call. */
 export async function read<Value>(op: string, tensor: Tensor, finish: Finish<Value>): Promise<Value> {
-  const { slot, dtype, shape } = examine(op, tensor, finish);
-  const bytes = tensor.device === "cpu" ? core.readNow(slot) : ((await core.read(slot)) as Uint8Array);
+  const { slot, bytes, result } = prepare(op, tensor, finish);
+  if (tensor.device === "cpu") core.readNow(slot, bytes);
+  else await core.read(slot, bytes);
   await relievePressure();
-  return finish(op, new ARRAY_OF_DTYPE[dtype](bytes.buffer as ArrayBuffer), dtype, shape);
+  return result();
 }
 
 export function readSync<Value>(op: string, tensor: Tensor, finish: Finish<Value>): Value {
-  const { slot, dtype, shape } = examine(op, tensor, finish);
+  const { slot, bytes, result } = prepare(op, tensor, finish);
   requireCpu(op, tensor);
-  return finish(op, new ARRAY_OF_DTYPE[dtype](core.readNow(slot).buffer as ArrayBuffer), dtype, shape);
+  core.readNow(slot, bytes);
+  return result();
 }
 
 /** Refuses a GPU tensor to `op`, whose name ends in `Sync`. */
@@ -58,13 +65,24 @@ export function requireCpu(op: string, tensor: Tensor): void {
   throw new CressetError("device", `${op}: a GPU tensor cannot be read at once; await ${op.replace("Sync", "")}()`);
 }
 
-function examine(op: string, tensor: Tensor, finish: Finish<unknown>) {
+/** Makes room for the elements. `result` is for when `bytes` has been filled. */
+function prepare<Value>(op: string, tensor: Tensor, finish: Finish<Value>) {
   const slot = liveSlot(op, tensor);
   const { dtype, shape } = tensor;
-  if (finish === asItem && shape.some((size) => size !== 1)) {
-    throw new CressetError("shape", `${op}: a tensor of shape [${shape.join(", ")}] is not one number`);
+  const refusal = (code: ErrorCode, reason: string) =>
+    new CressetError(code, `${op}: a tensor of shape [${shape.join(", ")}] ${reason}`);
+  let [count, lists] = [1, 0];
+  for (const size of shape) [count, lists] = [count * size, lists + count];
+  if (finish === asItem && count !== 1) throw refusal("shape", "is not one number");
+  if (finish === asNested && count * BYTES_PER_ITEM + lists * BYTES_PER_LIST > MOST_LIST_BYTES) {
+    throw refusal("out-of-memory", "is too large for nested arrays; use toTypedArray");
   }
-  return { slot, dtype, shape };
+  try {
+    const elements = new ARRAY_OF_DTYPE[dtype](count);
+    return { slot, bytes: new Uint8Array(elements.buffer), result: () => finish(op, elements, dtype, shape) };
+  } catch {
+    throw refusal("out-of-memory", "does not fit in a typed array; read it in parts");
+  }
 }
 
 export const asTypedArray: Finish<TypedArray> = (_, elements) => elements;

@@ -71,6 +71,9 @@ impl Node {
 /// Without recursion, since a graph may be far deeper than the stack.
 impl Drop for Node {
     fn drop(&mut self) {
+        // A rule or a hook may hold a tensor whose node is an input. They let go first, so that the loop is the last owner.
+        self.rule = Box::new(Dropped);
+        *self.observers.get_mut() = Observers::default();
         let mut orphans: SmallVec<[Arc<Node>; 8]> = SmallVec::new();
         let mut inputs = mem::take(&mut self.inputs);
         loop {
@@ -80,6 +83,15 @@ impl Drop for Node {
                 inputs = mem::take(&mut node.inputs);
             }
         }
+    }
+}
+
+/// Stands in for the rule of a node that is being dropped.
+struct Dropped;
+
+impl Rule for Dropped {
+    fn backward(&self, _: &Arc<Node>, grads: Gradients, _: &[bool]) -> Result<Gradients> {
+        Ok(grads)
     }
 }
 

@@ -66,6 +66,7 @@ macro_rules! vectorized {
     ) => {
         $(#[$meta])*
         #[inline(never)]
+        #[allow(unsafe_code)]
         $vis fn $name $(<$($T: $bound),*>)? ($($arg: $type),*) $(-> $result)? {
             #[inline(always)]
             fn baseline $(<$($T: $bound),*>)? ($($arg: $type),*) $(-> $result)? $body

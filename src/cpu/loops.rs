@@ -143,6 +143,7 @@ macro_rules! cpu_loops {
             $expression
         }
         let [$($operand,)* ..] = $runs.starts();
+        #[allow(unsafe_code)]
         // SAFETY: see `Loop::fill`. Nothing is checked here, since each check would be compiled for each formula.
         unsafe {
             let ((len, out), mut i) = ($crate::cpu::loops::elements::<$type>($out), 0);

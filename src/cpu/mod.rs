@@ -5,37 +5,51 @@ mod isa;
 #[macro_use]
 mod number;
 #[macro_use]
+#[allow(unsafe_code)]
 pub(crate) mod loops;
 
+#[allow(unsafe_code)]
 mod access;
 mod allocator;
 mod attention;
 mod axes;
 mod convert;
+#[allow(unsafe_code)]
 mod convolution;
+#[allow(unsafe_code)]
 mod copy;
 mod driver;
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
 mod exponential;
 mod fold;
+#[allow(unsafe_code)]
 mod gemm;
+#[allow(unsafe_code)]
 mod index;
+#[allow(unsafe_code)]
 mod map;
 pub(crate) mod math;
 mod matmul;
+#[allow(unsafe_code)]
 mod opaque;
 mod order;
+#[allow(unsafe_code)]
 mod parallel;
+#[allow(unsafe_code)]
 pub(crate) mod pool;
+#[allow(unsafe_code)]
 mod pooling;
 mod quantized;
 mod random;
+#[allow(unsafe_code)]
 mod reduce;
 mod rows;
 pub(crate) mod small;
 #[cfg(test)]
 mod tests;
+#[allow(unsafe_code)]
 mod tile;
+#[allow(unsafe_code)]
 mod vector;
 mod widening;
 mod workspace;

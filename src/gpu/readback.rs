@@ -2,7 +2,10 @@
 //!
 //! A read is queued at the call, and finishes whether or not its future is polled.
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
 use super::{
     allocator::Purpose,
@@ -11,7 +14,7 @@ use super::{
     promise::promise,
     queue::FAULT_BYTES,
 };
-use crate::{Error, Result, kernel::Readback};
+use crate::{Error, ErrorKind, Result, kernel::Readback};
 
 /// Some bytes of a buffer, or with `None` no bytes, once all the work queued so far is done.
 pub(super) fn read(context: &Shared<Context>, source: Option<(&wgpu::Buffer, Range<u64>)>) -> Readback {
@@ -39,7 +42,7 @@ fn start(context: &Shared<Context>, source: Option<(&wgpu::Buffer, Range<u64>)>)
 
     let (data, fault) = (data.map(Staging::fetch), fault.map(Staging::fetch));
     let driver_error = context.watcher.driver_error();
-    let owner = context.clone();
+    let (owner, refusals) = (context.clone(), context.watcher.refusals.load(Relaxed));
     let result = async move {
         owner.health.check()?;
         // Nothing returns early from here on, so that each staging buffer is unmapped before it is lent again.
@@ -47,10 +50,18 @@ fn start(context: &Shared<Context>, source: Option<(&wgpu::Buffer, Range<u64>)>)
         let record = if let Some(fault) = fault { fault.await } else { Ok(Vec::new()) };
         let driver_error = driver_error.await;
         owner.health.check()?;
-        match driver_error.map(|error| translate(&owner, &error)).or(owner.health.take_report()) {
-            Some(error) => Err(error),
-            None => check_fault(&owner, &record?).and(bytes),
+        if let Some(error) = driver_error.map(|error| translate(&owner, &error)).or(owner.health.take_report()) {
+            return Err(error);
         }
+        // Its caller could not yet know that the work before it was refused.
+        let is_spoilt = owner.watcher.refusals.load(Relaxed) != refusals;
+        ensure!(!is_spoilt, Device, "the GPU refused work before this read, as an overlapping read has reported");
+        let outcome = record.and_then(|record| check_fault(&owner, &record)).and(bytes);
+        // A browser may announce the loss only later, and `init` must not keep the device meanwhile.
+        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::DeviceLost) {
+            owner.health.lose("it did not answer a read");
+        }
+        outcome
     };
 
     let (deliver, delivery) = promise();
@@ -125,6 +136,7 @@ impl Staging {
 }
 
 fn translate(context: &Context, error: &wgpu::Error) -> Error {
+    context.watcher.refusals.fetch_add(1, Relaxed);
     match error {
         wgpu::Error::OutOfMemory { .. } => {
             context.allocator.lock().distrust_all();

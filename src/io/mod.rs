@@ -15,6 +15,7 @@ mod checksum;
 mod data;
 pub(crate) mod elements;
 #[cfg(not(target_family = "wasm"))]
+#[allow(unsafe_code)]
 pub(crate) mod file;
 pub(crate) mod format;
 pub(crate) mod json;

@@ -9,6 +9,7 @@ mod host;
 mod index;
 mod layout;
 mod promotion;
+pub(crate) mod room;
 mod scalar;
 mod window;
 

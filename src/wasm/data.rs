@@ -5,7 +5,10 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::future_to_promise;
 
 use super::{device::device_numbered, slots};
-use crate::{DType, Device, Result, Tensor, tensor::Window};
+use crate::{
+    DType, Device, Result, Tensor,
+    tensor::{Window, room::ensure_room},
+};
 
 /// The most that is copied from JavaScript at a time, so that a large tensor is not in the wasm's memory twice.
 const CHUNK_BYTES: u32 = 1 << 22;
@@ -24,6 +27,7 @@ pub fn from_bytes(
     leaf(requires_grad, || {
         let window = Window::empty(shape, held, if held == dtype { device } else { Device::Cpu })?;
         let length = bytes.length();
+        ensure_room(length.min(CHUNK_BYTES) as usize, 1)?;
         for start in (0..length).step_by(CHUNK_BYTES as usize) {
             let chunk = bytes.subarray(start, length.min(start.saturating_add(CHUNK_BYTES))).to_vec();
             window.backend()?.write(&window.storage, start as usize, &chunk)?;
@@ -52,19 +56,22 @@ fn leaf(requires_grad: bool, make: impl FnOnce() -> Result<Window>) -> Result<u3
     made.map_err(|error| error.in_op("tensor"))
 }
 
-/// The bytes of a CPU tensor's typed array.
+/// Fills a CPU tensor's typed array. JavaScript makes that, since a failure to would unwind through here, past locks.
 #[wasm_bindgen(js_name = readNow)]
-pub fn read_now(slot: u32) -> Result<Uint8Array> {
+pub fn read_now(slot: u32, array: &Uint8Array) -> Result<()> {
     let window = slots::tensor(slot).window();
-    window.with_packed_bytes(window.dtype.widened(), |bytes| Uint8Array::from(bytes))
+    window.with_packed_bytes(window.dtype.widened(), |bytes| array.copy_from(bytes))
 }
 
-/// The bytes of any tensor's typed array, as they are at the call.
+/// Like [`read_now`], for any tensor, as it is at the call.
 #[wasm_bindgen(unchecked_return_type = "Promise<unknown>")]
-pub fn read(slot: u32) -> Promise {
+pub fn read(slot: u32, array: Uint8Array) -> Promise {
     let window = slots::tensor(slot).window();
     let bytes = window.read(window.dtype.widened());
-    future_to_promise(async move { Ok(Uint8Array::from(&*bytes.await?).into()) })
+    future_to_promise(async move {
+        array.copy_from(&bytes.await?);
+        Ok(JsValue::UNDEFINED)
+    })
 }
 
 /// Promises the slot of [`Tensor::cpu`].

@@ -3,11 +3,7 @@
 use js_sys::{Object, Reflect};
 use wasm_bindgen::prelude::*;
 
-use super::slots;
 use crate::Device;
-
-/// Roughly what a tensor with a node of the graph takes besides its elements.
-const BYTES_PER_HANDLE: f64 = 1024.0;
 
 pub(super) fn device_numbered(number: usize) -> Device {
     [Device::Cpu, Device::Gpu][number]
@@ -27,13 +23,6 @@ pub fn memory_stats(device: usize) -> Object {
         ("peakAllocatedBytes", stats.peak_allocated_bytes),
         ("driverAllocations", stats.driver_allocations),
     ])
-}
-
-/// About how many bytes JavaScript's handles keep alive.
-#[wasm_bindgen]
-pub fn footprint() -> f64 {
-    let elements = Device::Cpu.memory_stats().allocated_bytes + Device::Gpu.memory_stats().allocated_bytes;
-    elements as f64 + f64::from(slots::count()) * BYTES_PER_HANDLE
 }
 
 fn counts(fields: &[(&str, u64)]) -> Object {

@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use wasm_bindgen::prelude::*;
 
-use super::entries::camel_case;
-use crate::Error;
+use super::{entries::camel_case, memory::RAN_OUT};
+use crate::{Error, ErrorKind};
 
 #[wasm_bindgen(raw_module = "../src/error.js")]
 extern "C" {
@@ -31,6 +31,9 @@ thread_local! {
 
 impl From<Error> for JsValue {
     fn from(error: Error) -> Self {
+        if error.kind() == ErrorKind::OutOfMemory {
+            RAN_OUT.set(true);
+        }
         THROWN.take().unwrap_or_else(|| {
             let message = error.to_string();
             let message = match message.split_once(": ") {

@@ -9,12 +9,14 @@ mod callback;
 mod data;
 mod decode;
 #[cfg(feature = "__describe")]
+#[allow(unsafe_code)]
 mod describe;
 mod device;
 mod entries;
 mod error;
 mod export;
 mod files;
+mod memory;
 mod modes;
 mod optim;
 mod quantization;

@@ -5,6 +5,7 @@ mod layers;
 mod modules;
 mod printing;
 mod quantization;
+mod threads;
 mod views;
 
 use std::sync::LazyLock;

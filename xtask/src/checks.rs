@@ -22,6 +22,8 @@ enum Check {
     Clippy,
     /// The Rust tests.
     Rust,
+    /// The tests of layouts and loops, under Miri. Alone among the checks, it is passed over if its tool is missing.
+    Miri,
     /// docs/ops.md is what the op table says.
     Reference,
     /// tsc and ESLint.
@@ -34,13 +36,17 @@ enum Check {
     Demos,
     /// A 350 MB file loads within its bounds of memory.
     Memory,
+    /// Memory runs out, the GPU is lost and the like, and the runtime works on.
+    Faults,
+    /// Hostile calls of every op give results or errors.
+    Fuzz,
     /// The manual's JavaScript runs, its links hold, and rustdoc has no warning.
     Manual,
     /// The packed tarball trains in Node, on a plain page and with Vite.
     Install,
     /// What a page downloads is within its budget.
     Size,
-    /// The parts of `rust`, `browser`, `demos` and `memory` that need a GPU adapter, which may be a software one.
+    /// The parts of `rust`, `browser`, `demos`, `memory`, `faults` and `fuzz` that need a GPU adapter, which may be a software one.
     Gpu,
 }
 
@@ -69,6 +75,10 @@ pub fn run(options: &Options) -> Result<()> {
     let mut failures = 0;
     for &check in Check::value_variants().iter().filter(is_wanted) {
         let (name, start) = (format!("{check:?}").to_lowercase(), Instant::now());
+        if check == Check::Miri && options.only.is_empty() && !has_miri() {
+            summary.push(format!("{name:<10}    0 s  not run: it needs `rustup +nightly component add miri`"));
+            continue;
+        }
         eprintln!("\n== {name}");
         let outcome = checker.run(check);
         failures += usize::from(outcome.is_err());
@@ -106,6 +116,7 @@ impl Checker<'_> {
             Check::Clippy => clippy(),
             Check::Rust if gpu => tools::vulkan_driver().and_then(|()| command("cargo test --workspace").run()),
             Check::Rust => command("cargo test --workspace --no-default-features").run(),
+            Check::Miri => miri(),
             Check::Reference => {
                 let is_current = generate::reference(self.package()?).into_bytes() == shell::read(generate::REFERENCE)?;
                 is_current.then_some(()).context("docs/ops.md is out of date; `cargo xtask build` rewrites it")
@@ -120,6 +131,8 @@ impl Checker<'_> {
             Check::Browser => in_chromium("browser"),
             Check::Demos => in_chromium("demos"),
             Check::Memory => partly_in_chromium("memory"),
+            Check::Faults => partly_in_chromium("faults"),
+            Check::Fuzz => partly_in_chromium("fuzz"),
             Check::Manual => {
                 command("cargo doc --no-deps --package cresset").env("RUSTDOCFLAGS", "--deny warnings").run()?;
                 partly_in_chromium("manual")
@@ -155,6 +168,25 @@ fn python() -> Result<()> {
     ["ruff format --check", "ruff check", "mypy"]
         .into_iter()
         .try_for_each(|linter| python_linter(linter)?.args(listed.lines()).run())
+}
+
+fn has_miri() -> bool {
+    // Without the variable, rustup would fetch a missing toolchain.
+    let version = command("rustup run nightly cargo miri --version").env("RUSTUP_AUTO_INSTALL", "0").output();
+    version.is_ok_and(|version| version.status.success())
+}
+
+fn miri() -> Result<()> {
+    command("rustup run nightly cargo miri test --lib --no-default-features --")
+        .args([
+            "fixtures::view::cpu",
+            "cpu::tests::degenerate",
+            "cpu::tests::indexing",
+            "cpu::tests::pointwise::copies",
+        ])
+        // The fixtures read their answers from files.
+        .env("MIRIFLAGS", "-Zmiri-disable-isolation")
+        .run()
 }
 
 fn clippy() -> Result<()> {

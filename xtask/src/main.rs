@@ -33,6 +33,8 @@ enum Task {
     Test(checks::Options),
     /// Runs `generate` and `train` at full size, from Rust, Node and Chromium, and checks their results.
     Examples,
+    /// Makes a million hostile calls of the ops, and trains for 5,000 steps with no clean-up.
+    Soak,
     /// Races cresset against PyTorch, Candle and the browser peers, and checks every result.
     Bench(bench::Options),
     /// Exports models from PyTorch, and holds cresset to their outputs and gradients.
@@ -70,6 +72,14 @@ fn run(task: Task) -> Result<()> {
             package::build(package::Options::default())?;
             tools::vulkan_driver()?;
             shell::command("node --test --test-reporter=spec tests/js/examples.test.js")
+                .env("CHROMIUM", tools::chromium()?)
+                .run()
+        }
+        Task::Soak => {
+            package::build(package::Options::default())?;
+            shell::command("node --test --test-reporter=spec --test-concurrency=1")
+                .args(["tests/js/fuzz.test.js", "tests/js/soak.test.js"])
+                .envs([("CALLS", "1000000"), ("GPU_CALLS", "5000")])
                 .env("CHROMIUM", tools::chromium()?)
                 .run()
         }

@@ -4,7 +4,7 @@ use std::{
     ops::Range,
     panic::{AssertUnwindSafe, catch_unwind},
     pin::Pin,
-    sync::{Arc, mpsc},
+    sync::{Arc, atomic::AtomicU32, mpsc},
     thread::{self, JoinHandle},
 };
 
@@ -94,6 +94,8 @@ pub(super) fn copy_mapped(view: &wgpu::BufferView, range: Range<usize>, bytes: &
 /// Watches for the driver's errors, and for the end of the work that reads wait on.
 pub(super) struct Watcher {
     first_error: Arc<Lock<Option<wgpu::Error>>>,
+    /// How many of its errors reads have reported.
+    pub refusals: AtomicU32,
     /// Dropping this ends the thread, so it comes before `_thread`.
     tasks: mpsc::Sender<Task>,
     _thread: JoinOnDrop,
@@ -126,7 +128,7 @@ impl Watcher {
         });
         let thread =
             thread.map_err(|reason| error!(Device, "cannot start the thread that waits for the GPU: {reason}"))?;
-        Ok(Self { first_error, tasks, _thread: JoinOnDrop(Some(thread)) })
+        Ok(Self { first_error, refusals: AtomicU32::new(0), tasks, _thread: JoinOnDrop(Some(thread)) })
     }
 
     /// The driver's first error since the last call.

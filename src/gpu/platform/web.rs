@@ -1,6 +1,12 @@
 //! What differs in wasm: the context belongs to one thread, nothing may block, and errors come as promises.
 
-use std::{cell::RefCell, ops::Range, pin::Pin, rc::Rc, sync::Arc};
+use std::{
+    cell::RefCell,
+    ops::Range,
+    pin::Pin,
+    rc::Rc,
+    sync::{Arc, atomic::AtomicU32},
+};
 
 use wasm_bindgen::JsValue;
 use wgpu::ErrorFilter;
@@ -85,13 +91,15 @@ pub(super) fn copy_mapped(view: &wgpu::BufferView, range: Range<usize>, bytes: &
 /// Keeps error scopes open from each read to the next. An uncaptured error might arrive after the read it spoils.
 pub(super) struct Watcher {
     device: wgpu::Device,
+    /// How many of its errors reads have reported.
+    pub refusals: AtomicU32,
     /// The innermost comes first, which is the order in which they must close.
     scopes: RefCell<Option<[wgpu::ErrorScopeGuard; 3]>>,
 }
 
 impl Watcher {
     pub fn new(device: &wgpu::Device, _: &Arc<Health>) -> Result<Self> {
-        let watcher = Self { device: device.clone(), scopes: RefCell::new(None) };
+        let watcher = Self { device: device.clone(), refusals: AtomicU32::new(0), scopes: RefCell::new(None) };
         watcher.open_scopes();
         Ok(watcher)
     }

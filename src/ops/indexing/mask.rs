@@ -1,6 +1,7 @@
 //! Ops that pick or write where a mask is true.
 
 use super::positions::{beside, counting, require};
+use crate::tensor::room::ensure_room;
 use crate::{ops::prelude::*, table::Flag};
 
 ops! {
@@ -91,7 +92,12 @@ pub(super) fn first_true_positions(mask: &Tensor, length: usize) -> Result<Tenso
 
 /// Where the flattened `input` is not zero. This waits for its values.
 pub(super) fn true_positions(input: &Tensor) -> Result<Tensor> {
+    // The mask is held twice while it is read.
+    ensure_room(input.numel(), 2)?;
     let mask = input.values_now::<bool>()?;
-    let positions: Vec<i64> = (0..).zip(mask).filter_map(|(position, is_set)| is_set.then_some(position)).collect();
+    let count = mask.iter().filter(|&&is_set| is_set).count();
+    ensure_room(count, size_of::<i64>())?;
+    let mut positions = Vec::<i64>::with_capacity(count);
+    positions.extend((0..).zip(mask).filter_map(|(position, is_set)| is_set.then_some(position)));
     Tensor::from_slice(&positions, [positions.len()])?.to(input.device())
 }

@@ -2,10 +2,12 @@
 
 use std::iter::once;
 
-use crate::ops::prelude::*;
+use crate::{ops::prelude::*, tensor::room::ensure_room};
 
 /// More views than this are a mistake, and would take all memory. Only an empty or expanded tensor can ask for them.
 const MAX_PIECES: usize = 1 << 24;
+/// More than a view takes, with its place in each list that it passes through.
+const BYTES_PER_PIECE: usize = 96 * size_of::<usize>();
 
 ops! {
     /// Pieces of `split_size` along `dim`; the last may be smaller.
@@ -77,6 +79,7 @@ ops! {
     compute {
         let given = tensor_indices_or_sections;
         ensure!(given.dtype() == DType::Int64, DType, "the indices or sections must be int64, not {}", given.dtype());
+        piece_count(given.numel())?;
         match given.dim() {
             0 => input.tensor_split_with(given.values_now::<i64>()?[0], TensorSplitOptions::new().dim(dim)),
             1 => input.tensor_split_at_with(given.values_now::<i64>()?, TensorSplitAtOptions::new().dim(dim)),
@@ -138,5 +141,5 @@ fn equal_pieces(input: &Tensor, sections: i64, dim: i64) -> Result<Vec<Tensor>> 
 
 fn piece_count(count: usize) -> Result<usize> {
     ensure!(count <= MAX_PIECES, Value, "{count} pieces are more than the limit of {MAX_PIECES}");
-    Ok(count)
+    ensure_room(count, BYTES_PER_PIECE).map(|()| count)
 }

@@ -98,17 +98,29 @@ test("a steady training step holds no more memory, and asks the driver for none"
 });
 
 test("a loop with one awaited read and no clean-up runs in flat memory", async (on) => {
-  const [steps, bytes] = [256, 8 << 20];
+  const [steps, bytes] = [64, 8 << 20];
   const start = torch.memoryStats(on.device).allocatedBytes;
   const survivor = torch.tensor(5, on);
-  let most = 0;
-  for (let step = 0; step < steps; step++) {
-    torch.empty([bytes], { dtype: "uint8", ...on });
-    await survivor.add(1).item();
-    most = Math.max(most, torch.memoryStats(on.device).allocatedBytes - start);
+  for (const read of [() => survivor.add(1).item(), () => survivor.cpu(), () => survivor.nonzero(), torch.gpu.synchronize]) {
+    let most = 0;
+    for (let step = 0; step < steps; step++) {
+      torch.empty([bytes], { dtype: "uint8", ...on });
+      await read();
+      most = Math.max(most, torch.memoryStats(on.device).allocatedBytes - start);
+    }
+    ok(most < 256e6, `${most >> 20} MB were held at once, of ${(steps * bytes) >> 20} MB, with ${read.toString()}`);
   }
-  ok(most < 256 << 20, `${most >> 20} MB were held at once, of ${(steps * bytes) / 2 ** 20} MB allocated`);
   await holds(survivor, 5);
+});
+
+test("a size that overflows, or that JavaScript cannot hold, is an error", async (on) => {
+  const one = torch.ones([1], on);
+  await fails("shape", /^empty: .*overflows/, () => torch.empty([2 ** 16, 2 ** 16], on));
+  await fails("shape", /^expand: .*overflows/, () => one.expand(2 ** 32 + 1));
+  await fails("out-of-memory", /^zeros: /, () => torch.zeros([2 ** 30], { dtype: "int64", ...on }));
+  await fails("out-of-memory", /^tolist: .*toTypedArray/, () => one.expand(2 ** 30, 0, 1).tolist());
+  await fails("out-of-memory", /./, () => one.long().expand(2 ** 31 - 1).toTypedArray());
+  await holds(one.add_(1), [2]);
 });
 
 test(

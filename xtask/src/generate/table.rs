@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Deserialize;
 
-use crate::shell::{Run, command};
+use crate::shell::{self, Run, command};
 
 /// One name in one place. JavaScript calls it by its position in the table.
 #[derive(Deserialize)]
@@ -115,7 +115,9 @@ impl Param {
     }
 }
 
-/// Asks a wasm file that was built with the feature `__describe`.
+/// Asks a wasm file that was built with the feature `__describe`, and leaves the answer for the fuzzer of the ops.
 pub fn read_table(wasm: &Path) -> Result<Vec<Entry>> {
-    Ok(serde_json::from_str(&command("node xtask/js/describe.js").arg(wasm).read()?)?)
+    let json = command("node xtask/js/describe.js").arg(wasm).read()?;
+    shell::write("pkg/generated/table.json", &json)?;
+    Ok(serde_json::from_str(&json)?)
 }

@@ -1,0 +1,29 @@
+//! Asks for memory ahead of allocations that cannot fail gracefully: where a `Vec` or an `Arc` finds none, it aborts.
+
+use std::hint::black_box;
+
+use super::Device;
+use crate::Result;
+
+/// Whether `bytes` could be allocated now. In wasm they stay part of the heap, which never shrinks.
+pub(crate) fn has_room(bytes: usize) -> bool {
+    let mut probe = Vec::<u8>::new();
+    let fits = probe.try_reserve_exact(bytes).is_ok();
+    black_box(probe);
+    fits
+}
+
+/// Fails unless there is room for `count` items of `size` bytes, if need be with the CPU's cache given back.
+pub(crate) fn ensure_room(count: usize, size: usize) -> Result<()> {
+    let bytes = count.saturating_mul(size);
+    if !has_room(bytes) {
+        Device::Cpu.empty_cache();
+        let held = Device::Cpu.memory_stats().allocated_bytes;
+        ensure!(
+            has_room(bytes),
+            OutOfMemory,
+            "cannot allocate {bytes} bytes on the CPU, where tensors hold {held}; free some of them"
+        );
+    }
+    Ok(())
+}
