@@ -97,6 +97,7 @@ mod mode;
 pub mod nn;
 mod ops;
 mod print;
+pub mod profiler;
 pub mod quantization;
 mod sync;
 mod tensor;

@@ -32,6 +32,7 @@ export type { WasmSource } from "./loader.js";
 export { memoryStats, type MemoryStats } from "./memory.js";
 export * as nn from "./nn/index.js";
 export * as optim from "./optim/index.js";
+export * as profiler from "./profiler.js";
 export * as quantization from "./quantization.js";
 export { Generator, initialSeed, manualSeed } from "./random.js";
 export type { Item, Nested, TypedArray } from "./reads.js";

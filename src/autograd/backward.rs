@@ -1,7 +1,7 @@
 //! The ways to ask for gradients.
 
 use super::{engine::Pass, graph::Edge};
-use crate::{ModeGuard, Result, Tensor, kernel::on_behalf_of};
+use crate::{ModeGuard, Result, Tensor, kernel::on_behalf_of, profiler::recorder};
 
 /// The optional arguments of a backward pass.
 #[derive(Clone, Default)]
@@ -45,6 +45,7 @@ impl BackwardOptions {
     }
 
     fn run(&self, outputs: &[&Tensor], inputs: Option<&[&Tensor]>) -> Result<Vec<Option<Tensor>>> {
+        let _span = recorder::scope("backward");
         ensure!(inputs.is_none_or(|inputs| !inputs.is_empty()), Value, "the list of inputs is empty");
         let given = self.gradients.clone().unwrap_or_else(|| vec![None; outputs.len()]);
         ensure!(given.len() == outputs.len(), Value, "{} gradients came for {} outputs", given.len(), outputs.len());

@@ -9,7 +9,13 @@ use std::{
 use smallvec::SmallVec;
 
 use super::graph::{Edge, Gradients, Input, Node};
-use crate::{Result, Tensor, dispatch::has_nan, kernel::on_behalf_of, mode::Modes};
+use crate::{
+    Result, Tensor,
+    dispatch::has_nan,
+    kernel::blamed_on,
+    mode::Modes,
+    profiler::{EventKind, recorder},
+};
 
 /// One backward pass.
 pub(super) struct Pass<'a> {
@@ -61,7 +67,8 @@ impl Pass<'_> {
                 continue;
             }
             let name = if let Cow::Borrowed(name) = node.name { name } else { "backward" };
-            on_behalf_of(name, || {
+            let _span = recorder::span(|| (node.name.clone(), EventKind::Backward { node: node.sequence }));
+            blamed_on(name, || {
                 let may_find_nan = outer.anomaly && !has_nan(grads.iter().flatten())?;
                 let results = node.rule.backward(&node, grads, &wanted)?;
                 ensure!(

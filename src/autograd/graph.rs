@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 use super::hooks::Observers;
 use crate::{
     DType, Dims, Result, Tensor,
+    profiler::{EventKind, recorder},
     sync::{Lock, Shareable},
 };
 
@@ -60,7 +61,16 @@ impl Node {
     pub(super) fn new(name: impl Into<Cow<'static, str>>, inputs: Inputs, rule: Box<dyn Rule>) -> Arc<Self> {
         static MADE: AtomicU64 = AtomicU64::new(0);
         let sequence = MADE.fetch_add(1, Ordering::Relaxed);
-        Arc::new(Self { name: name.into(), sequence, inputs, rule, observers: Lock::default() })
+        let node = Arc::new(Self { name: name.into(), sequence, inputs, rule, observers: Lock::default() });
+        recorder::note(|| node.report());
+        node
+    }
+
+    #[cold]
+    fn report(&self) -> (Cow<'static, str>, EventKind) {
+        let mut next = Vec::new();
+        self.edges().for_each(|edge| next.push(edge.node.sequence));
+        (self.name.clone(), EventKind::Node { node: self.sequence, next })
     }
 
     pub(super) fn edges(&self) -> impl Iterator<Item = &Edge> {

@@ -132,6 +132,13 @@ impl Tensor {
         Ok(Some(Edge { node: history.accumulator.get_or_insert_with(new).clone(), output: 0 }))
     }
 
+    /// The id of the node that its gradient goes to. Unlike [`Tensor::edge`], it makes none.
+    pub(crate) fn node_so_far(&self) -> Option<u64> {
+        let history = self.history()?.lock();
+        let accumulator = history.accumulator.as_ref().filter(|_| history.requires_grad);
+        history.edge.as_ref().map(|edge| &edge.node).or(accumulator).map(|node| node.sequence)
+    }
+
     pub(crate) fn set_edge(&self, edge: Edge) {
         let mut history = self.history_or_new().lock();
         if history.retains_grad {

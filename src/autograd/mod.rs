@@ -13,6 +13,7 @@
 mod backward;
 mod checkpoint;
 mod derivative;
+mod dot;
 mod engine;
 mod function;
 mod gradcheck;

@@ -5,7 +5,7 @@ use std::{
     sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
 };
 
-use crate::{MemoryStats, Result, sync::Lock};
+use crate::{Device, MemoryStats, Result, profiler::recorder, sync::Lock};
 
 /// A cache line, and the widest vector.
 const ALIGNMENT: usize = 64;
@@ -80,6 +80,7 @@ impl Cache {
         let block = self.free[class].pop().or_else(|| self.ask_system(size))?;
         self.stats.allocated_bytes += size as u64;
         self.stats.peak_allocated_bytes = self.stats.peak_allocated_bytes.max(self.stats.allocated_bytes);
+        self.report("allocate", &block);
         Some(block)
     }
 
@@ -91,11 +92,13 @@ impl Cache {
         })?;
         self.stats.driver_allocations += 1;
         self.stats.reserved_bytes += size as u64;
+        self.report("reserve", &block);
         Some(block)
     }
 
     fn give_back(&mut self, block: Block) {
         self.stats.allocated_bytes -= block.len() as u64;
+        self.report("free", &block);
         if let Some((class, _)) = size_class(block.len()) {
             self.free[class].push(block);
         }
@@ -104,6 +107,10 @@ impl Cache {
         if self.stats.reserved_bytes - self.stats.allocated_bytes > limit {
             self.empty();
         }
+    }
+
+    fn report(&self, deed: &'static str, block: &Block) {
+        recorder::memory(deed, Device::Cpu, block.0.as_ptr().addr() as u64, block.len() as u64, &self.stats);
     }
 
     #[cold]

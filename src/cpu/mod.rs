@@ -71,6 +71,7 @@ use crate::{
         Attention, Backend, Convolution, Distribution, Extreme, Fold, Formula, Input, Negatives, Normalization,
         Packing, Philox, Pooling, Readback, Upstream,
     },
+    profiler::recorder::cpu_kernel,
     tensor::{self, Storage, Window},
 };
 
@@ -104,14 +105,17 @@ impl Backend for Cpu {
     }
 
     fn copy(&self, input: &Window, out: &Window) -> Result<()> {
+        let _span = cpu_kernel("copy");
         copy::copy(input, out)
     }
 
     fn map(&self, formula: &'static Formula, compute: DType, inputs: &[Input], out: &Window) -> Result<()> {
+        let _span = cpu_kernel("map");
         map::map(&formula.cpu, compute, inputs, out)
     }
 
     fn iota(&self, out: &Window) -> Result<()> {
+        let _span = cpu_kernel("iota");
         access::with_slices::<i64, i64, 0>([], out, |[], out| {
             out.iter_mut().zip(0..).for_each(|(out, index)| *out = index);
             Ok(())
@@ -119,26 +123,32 @@ impl Backend for Cpu {
     }
 
     fn random(&self, distribution: Distribution, stream: Philox, out: &Window) -> Result<()> {
+        let _span = cpu_kernel("random");
         random::random(distribution, stream, out)
     }
 
     fn reduce(&self, fold: Fold, input: &Window, divisor: f64, out: &Window) -> Result<()> {
+        let _span = cpu_kernel("reduce");
         for_number!(out.dtype, reduce(fold, input, divisor, out))
     }
 
     fn arg_reduce(&self, extreme: Extreme, input: &Window, dim: usize, indices: &Window) -> Result<()> {
+        let _span = cpu_kernel("arg_reduce");
         for_number!(input.dtype, arg_reduce(extreme, input, dim, indices))
     }
 
     fn scan(&self, fold: Fold, input: &Window, dim: usize, out: &Window) -> Result<()> {
+        let _span = cpu_kernel("scan");
         order::scan(fold, input, dim, out)
     }
 
     fn argsort(&self, input: &Window, descending: bool, indices: &Window) -> Result<()> {
+        let _span = cpu_kernel("argsort");
         order::argsort(input, descending, indices)
     }
 
     fn gather(&self, input: &Window, dim: usize, index: &Window, negatives: Negatives, out: &Window) -> Result<()> {
+        let _span = cpu_kernel("gather");
         Indexing { dim, index, negatives }.gather(input, out)
     }
 
@@ -151,10 +161,12 @@ impl Backend for Cpu {
         negatives: Negatives,
         out: &Window,
     ) -> Result<()> {
+        let _span = cpu_kernel("scatter");
         Indexing { dim, index, negatives }.scatter(fold, source, out)
     }
 
     fn matmul(&self, a: &Window, b: &Window, bias: Option<&Window>, out: &Window) -> Result<()> {
+        let _span = cpu_kernel("matmul");
         for_float!(out.dtype, matmul(a, b, bias, out))
     }
 
@@ -185,34 +197,42 @@ impl Backend for Cpu {
         bias: Option<&Window>,
         out: &Window,
     ) -> Result<()> {
+        let _span = cpu_kernel("convolve");
         for_float!(out.dtype, convolve(geometry, input, weight, bias, out))
     }
 
     fn convolve_input_grad(&self, geometry: &Convolution, grad: &Window, weight: &Window, out: &Window) -> Result<()> {
+        let _span = cpu_kernel("convolve_input_grad");
         for_float!(out.dtype, input_grad(geometry, grad, weight, out))
     }
 
     fn convolve_weight_grad(&self, geometry: &Convolution, grad: &Window, input: &Window, out: &Window) -> Result<()> {
+        let _span = cpu_kernel("convolve_weight_grad");
         for_float!(out.dtype, weight_grad(geometry, grad, input, out))
     }
 
     fn max_pool(&self, pooling: &Pooling, input: &Window, out: &Window, indices: &Window) -> Result<()> {
+        let _span = cpu_kernel("max_pool");
         for_number!(out.dtype, max_pool(pooling, input, out, indices))
     }
 
     fn sum_pool(&self, pooling: &Pooling, input: &Window, out: &Window) -> Result<()> {
+        let _span = cpu_kernel("sum_pool");
         for_float!(out.dtype, sum_pool(pooling, input, out))
     }
 
     fn sum_pool_grad(&self, pooling: &Pooling, grad: &Window, out: &Window) -> Result<()> {
+        let _span = cpu_kernel("sum_pool_grad");
         for_float!(out.dtype, sum_pool_grad(pooling, grad, out))
     }
 
     fn softmax(&self, input: &Window, log: bool, out: &Window) -> Result<()> {
+        let _span = cpu_kernel("softmax");
         for_float!(out.dtype, softmax(input, log, out))
     }
 
     fn normalize(&self, normalization: &Normalization, input: &Window, out: &Window) -> Result<()> {
+        let _span = cpu_kernel("normalize");
         for_float!(out.dtype, normalize(normalization, input, out))
     }
 

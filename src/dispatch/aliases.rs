@@ -5,6 +5,7 @@ use crate::{
     Result,
     autograd::ViewOrigin,
     mode::Modes,
+    profiler::recorder,
     table::{Body, Value},
 };
 
@@ -18,8 +19,12 @@ pub(super) fn layer(call: &mut Call) -> Result<Value> {
         }
         // The ops that it is made of have counted.
         _ if call.is_composite() => {}
-        _ if call.in_place => call.subject().bump_version(),
+        _ if call.in_place => {
+            recorder::acting("version");
+            call.subject().bump_version();
+        }
         Body::View(_) | Body::Views(_) => {
+            recorder::acting("view");
             let origin = match call.op.body {
                 _ if !modes.grad => ViewOrigin::NoGrad,
                 Body::Views(_) => ViewOrigin::OneOfMany,

@@ -1,13 +1,14 @@
 //! The layer that stops at the first NaN.
 
 use super::{Call, autocast};
-use crate::{Result, Tensor, mode::Modes, table::Value};
+use crate::{Result, Tensor, mode::Modes, profiler::recorder, table::Value};
 
 pub(super) fn layer(call: &mut Call) -> Result<Value> {
     let modes = Modes::current();
     if !modes.anomaly {
         return autocast::layer(call);
     }
+    recorder::acting("anomaly");
     // An op may make a NaN on the way and then mask it, so only what the user gets is looked at.
     let _mode = Modes { anomaly: false, ..modes }.enter();
     let came_with_nan = has_nan(call.tensors())?;

@@ -4,6 +4,7 @@ use super::{Call, record};
 use crate::{
     DType, Result,
     mode::Modes,
+    profiler::recorder,
     table::{Autocast, Value},
 };
 
@@ -12,6 +13,7 @@ pub(super) fn layer(call: &mut Call) -> Result<Value> {
     let (Some(lower), Some(rule), false) = (modes.autocast, call.op.autocast, call.in_place) else {
         return record::layer(call);
     };
+    recorder::acting("autocast");
     let _mode = Modes { autocast: None, ..modes }.enter();
     let dtype = match rule {
         Autocast::Lower => lower,

@@ -2,6 +2,7 @@
 //!
 //! | Layer | Acts | By |
 //! | --- | --- | --- |
+//! | [`profile`] | under a profiler | noting the call, its tensors and its time |
 //! | [`anomaly`] | under `detect_anomaly` | looking for NaN in the result |
 //! | [`autocast`] | under `autocast`, if the row has a rule | converting the arguments |
 //! | [`record`] | if an argument requires a gradient | adding a node to the graph |
@@ -15,6 +16,7 @@ mod anomaly;
 mod autocast;
 mod execute;
 mod overlap;
+mod profile;
 mod record;
 
 use std::mem;
@@ -24,7 +26,7 @@ pub(crate) use pointwise::{Map, Promote, Term, Unpromoted};
 
 use crate::{
     Result, Tensor,
-    kernel::on_behalf_of,
+    kernel::blamed_on,
     table::{Args, Body, Op, Output, Value, mismatch},
 };
 
@@ -56,7 +58,7 @@ impl Call<'_> {
 pub(crate) fn dispatch(op: &'static Op, in_place: bool, args: &mut [Value]) -> Result<Value> {
     let name = op.in_place_name.filter(|_| in_place).unwrap_or(op.name);
     let in_place = in_place || op.always_in_place() || op.is_asked_in_place(args);
-    on_behalf_of(name, || anomaly::layer(&mut Call { op, in_place, args }))
+    blamed_on(name, || profile::layer(name, &mut Call { op, in_place, args }))
 }
 
 /// [`dispatch`] for a Rust method, which gives its receiver, the other required arguments and perhaps optional ones.

@@ -5,6 +5,7 @@ use crate::{
     Result, Tensor,
     autograd::{Edge, Recording},
     is_grad_enabled,
+    profiler::recorder,
     table::{Body, Value},
 };
 
@@ -19,6 +20,7 @@ pub(super) fn layer(call: &mut Call) -> Result<Value> {
     if !derivative.reaches_a_gradient(call.args) {
         return aliases::layer(call);
     }
+    recorder::acting("autograd");
     if call.in_place {
         call.subject().check_writable()?;
     }

@@ -4,7 +4,7 @@
 
 use wgpu::BufferUsages;
 
-use crate::MemoryStats;
+use crate::{Device, MemoryStats, profiler::recorder};
 
 /// The cache may always hold this much, however little is in use.
 const FREE_ALLOWANCE: u64 = 256 << 10;
@@ -81,7 +81,9 @@ impl Allocator {
         let size = buffer.size();
         self.stats.driver_allocations += 1;
         self.stats.reserved_bytes += size;
-        self.lend(Block { buffer, id: self.stats.driver_allocations, size, purpose })
+        let block = Block { buffer, id: self.stats.driver_allocations, size, purpose };
+        self.report("reserve", &block);
+        self.lend(block)
     }
 
     fn lend(&mut self, block: Block) -> Block {
@@ -91,6 +93,7 @@ impl Allocator {
             self.stats.allocated_bytes += block.size;
             self.stats.peak_allocated_bytes = self.stats.peak_allocated_bytes.max(self.stats.allocated_bytes);
         }
+        self.report("allocate", &block);
         block
     }
 
@@ -99,7 +102,14 @@ impl Allocator {
         if block.purpose == Purpose::Tensor {
             self.stats.allocated_bytes -= block.size;
         }
+        self.report("free", &block);
         if block.id > self.distrusted { &mut self.free } else { &mut self.doomed }.push(block);
+    }
+
+    fn report(&self, deed: &'static str, block: &Block) {
+        if block.purpose == Purpose::Tensor {
+            recorder::memory(deed, Device::Gpu, block.id, block.size, &self.stats);
+        }
     }
 
     pub fn evict_all(&mut self) {

@@ -76,6 +76,8 @@ pub(super) struct Context {
     pub device: wgpu::Device,
     pub info: Info,
     pub limits: Limits,
+    /// The unit of timestamp queries, if the device has them.
+    pub nanoseconds_per_tick: Option<f32>,
     pub health: Arc<Health>,
     pub fuser: Lock<Fuser>,
     pub queue: Lock<Queue>,
@@ -93,7 +95,9 @@ impl Context {
         if options.default_limits {
             granted = granted.or_worse_values_from(&wgpu::Limits::defaults());
         }
-        let request = wgpu::DeviceDescriptor { required_limits: granted.clone(), ..Default::default() };
+        let required_features = adapter.features() & wgpu::Features::TIMESTAMP_QUERY;
+        let request =
+            wgpu::DeviceDescriptor { required_features, required_limits: granted.clone(), ..Default::default() };
         let device = adapter.request_device(&request).await;
         let (device, queue) = device.map_err(|reason| error!(Device, "the GPU adapter refused a device: {reason}"))?;
 
@@ -122,6 +126,9 @@ impl Context {
         Ok(Self {
             info: describe(platform::adapter_name(&adapter, &device), software, &granted),
             watcher: platform::Watcher::new(&device, &health)?,
+            nanoseconds_per_tick: required_features
+                .contains(wgpu::Features::TIMESTAMP_QUERY)
+                .then(|| queue.get_timestamp_period()),
             queue: Lock::new(Queue::new(&device, queue)),
             fuser: Lock::default(),
             allocator: Lock::default(),

@@ -18,6 +18,7 @@ mod readback;
 mod shader;
 #[cfg(all(test, not(target_family = "wasm")))]
 pub(crate) mod tests;
+pub(crate) mod timing;
 
 #[cfg_attr(not(target_family = "wasm"), path = "platform/native.rs")]
 #[cfg_attr(target_family = "wasm", path = "platform/web.rs")]

@@ -12,7 +12,9 @@ use super::{
     context::Context,
     platform,
     shader::{Access, Spec},
+    timing::{self, Stamp},
 };
+use crate::profiler::{EventKind, recorder};
 
 /// Enough to spread the cost of a submit, and few enough that the GPU starts early.
 const BATCH_DISPATCHES: usize = 32;
@@ -45,6 +47,7 @@ struct Waiting {
     bind_group: wgpu::BindGroup,
     parameters_at: u32,
     grid: [u32; 2],
+    stamp: Option<Stamp>,
 }
 
 pub(super) struct Queue {
@@ -117,6 +120,7 @@ impl Queue {
         if is_long || self.parameters.len() + size > RING_BYTES {
             self.submit(context);
         }
+        let span = timing::dispatching(spec, &[]);
         let start = self.parameters.len();
         self.parameters.extend_from_slice(bytemuck::cast_slice(parameters));
         self.parameters.resize(start + size.next_multiple_of(BINDING_ALIGNMENT as usize), 0);
@@ -124,7 +128,9 @@ impl Queue {
         let bind_group = self.bind_group(context, number, size as u64, bindings, spec.reports_faults);
         let rows = (groups as u32).div_ceil(context.limits.groups_per_dimension);
         let (pipeline, grid) = (self.pipelines[number].pipeline.clone(), [(groups as u32).div_ceil(rows), rows]);
-        self.batch.push(Waiting { pipeline, bind_group, parameters_at: start as u32, grid });
+        let stamp = span.0.and_then(|event| timing::stamp(event, context, spec, &pipeline));
+        self.batch.push(Waiting { pipeline, bind_group, parameters_at: start as u32, grid, stamp });
+        drop(span);
         self.batch_blocks.extend(bindings.iter().map(|binding| binding.block.id));
         self.batch_effort += effort;
         self.may_have_faulted |= spec.reports_faults;
@@ -201,16 +207,21 @@ impl Queue {
 
     /// Like [`Queue::submit`], with more commands after the batch.
     pub fn submit_with(&mut self, context: &Context, finish: &mut dyn FnMut(&mut wgpu::CommandEncoder)) {
+        let _span = recorder::span(|| ("submit".into(), EventKind::Submit));
         let mut encoder = context.device.create_command_encoder(&Default::default());
         if !self.batch.is_empty() {
             self.queue.write_buffer(&self.ring, 0, &self.parameters);
-            let mut pass = encoder.begin_compute_pass(&Default::default());
-            for Waiting { pipeline, bind_group, parameters_at, grid: [x, y] } in self.batch.drain(..) {
-                pass.set_pipeline(&pipeline);
-                pass.set_bind_group(0, &bind_group, &[parameters_at]);
-                pass.dispatch_workgroups(x, y, 1);
+        }
+        for together in self.batch.chunk_by(|a, b| a.stamp.is_none() && b.stamp.is_none()) {
+            let timestamp_writes = together[0].stamp.as_ref().map(Stamp::writes);
+            let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
+            for Waiting { pipeline, bind_group, parameters_at, grid: [x, y], .. } in together {
+                pass.set_pipeline(pipeline);
+                pass.set_bind_group(0, bind_group, &[*parameters_at]);
+                pass.dispatch_workgroups(*x, *y, 1);
             }
         }
+        self.batch.clear();
         finish(&mut encoder);
         self.queue.submit([encoder.finish()]);
         self.stats.submits += 1;

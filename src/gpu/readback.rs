@@ -14,11 +14,21 @@ use super::{
     promise::promise,
     queue::FAULT_BYTES,
 };
-use crate::{Error, ErrorKind, Result, kernel::Readback};
+use crate::{
+    Error, ErrorKind, Result,
+    kernel::Readback,
+    profiler::{EventKind, recorder},
+};
 
 /// Some bytes of a buffer, or with `None` no bytes, once all the work queued so far is done.
 pub(super) fn read(context: &Shared<Context>, source: Option<(&wgpu::Buffer, Range<u64>)>) -> Readback {
-    start(context, source).unwrap_or_else(|error| Box::pin(async { Err(error) }))
+    let event = recorder::note(|| ("read".into(), EventKind::Read));
+    let answer = start(context, source);
+    Box::pin(async move {
+        let bytes = answer?.await;
+        event.inspect(|event| event.end());
+        bytes
+    })
 }
 
 fn start(context: &Shared<Context>, source: Option<(&wgpu::Buffer, Range<u64>)>) -> Result<Readback> {

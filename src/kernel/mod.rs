@@ -20,6 +20,7 @@ pub(crate) use spatial::*;
 
 use crate::{
     DType, Device, MemoryStats, Result, Scalar,
+    profiler::recorder,
     tensor::{Buffer, Storage, Window},
 };
 
@@ -253,8 +254,14 @@ pub(crate) fn current_op() -> &'static str {
     CURRENT_OP.get().unwrap_or("cresset")
 }
 
-/// Runs `body` on behalf of `op`, unless it is already part of a larger op, and blames `op` for its errors.
+/// [`blamed_on`], for work that is no row of the table, and that a profile would otherwise have no name for.
 pub(crate) fn on_behalf_of<T>(op: &'static str, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let _span = recorder::scope(op);
+    blamed_on(op, body)
+}
+
+/// Runs `body` on behalf of `op`, unless it is already part of a larger op, and blames `op` for its errors.
+pub(crate) fn blamed_on<T>(op: &'static str, body: impl FnOnce() -> Result<T>) -> Result<T> {
     struct Restore(Option<&'static str>);
     impl Drop for Restore {
         fn drop(&mut self) {

@@ -82,6 +82,11 @@ pub fn node_id(slot: u32) -> f64 {
     node(slot).id() as f64
 }
 
+#[wasm_bindgen(js_name = nodeDot)]
+pub fn node_dot(slot: u32) -> String {
+    node(slot).to_dot()
+}
+
 /// For each input of the node, a slot and the number of an output.
 #[wasm_bindgen(js_name = nextFunctions)]
 pub fn next_functions(slot: u32) -> Vec<u32> {

@@ -19,6 +19,7 @@ mod files;
 mod memory;
 mod modes;
 mod optim;
+mod profiler;
 mod quantization;
 mod slots;
 mod tensor;

@@ -1,6 +1,10 @@
 // Prints the op table, as JSON, of the wasm file given: one built with the feature `__describe`, before wasm-bindgen.
 
 import { readFileSync } from "node:fs";
+import { setFlagsFromString } from "node:v8";
+
+// A quick build has relaxed SIMD, which Node 20 keeps behind a flag.
+if (process.versions.node.startsWith("20.")) setFlagsFromString("--experimental-wasm-relaxed-simd");
 
 const module = new WebAssembly.Module(readFileSync(String(process.argv[2])));
 

@@ -16,6 +16,11 @@ export class Node extends Handle {
     return Array.from({ length: pairs.length / 2 }, (_, at) => [nodeIn(pairs[2 * at] ?? 0), pairs[2 * at + 1] ?? 0]);
   }
 
+  /** This node and all that its gradients reach, in Graphviz's DOT language. */
+  toDot(): string {
+    return core.nodeDot(liveSlot("toDot", this));
+  }
+
   override toString(): string {
     return `<${this.name}>`;
   }
