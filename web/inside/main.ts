@@ -1,0 +1,96 @@
+// Inside a tensor program: runs the editor's text under the profiler, and shows one step of it on every floor.
+
+import { startDemo } from "../shared/demo.js";
+import { fill, find, make, offerFile } from "../shared/dom.js";
+import { count } from "../shared/format.js";
+import { report } from "../shared/status.js";
+import { showBlocks } from "./blocks.js";
+import { pointAt, program, setProgram } from "./editor.js";
+import { showFloors } from "./floors.js";
+import { showGraph } from "./graph.js";
+import { markStep, showSteps } from "./list.js";
+import { type Preset, PRESETS } from "./presets.js";
+import { showSections } from "./sections.js";
+import { showShaders } from "./shaders.js";
+import { showStorages } from "./storages.js";
+import { type Step, Story } from "./story.js";
+import { showTimeline } from "./timeline.js";
+import type { Api, Outcome } from "./worker.js";
+
+/** The name of the step to show after the next run. */
+let focus = "";
+/** Whether the program has changed since the run in progress began. */
+let isStale = false;
+
+function load(preset: Preset): void {
+  setProgram(preset.source);
+  fill("#hint", preset.hint);
+  focus = preset.focus;
+}
+
+function show({ events, shaders, table, trace, dot, printed }: Outcome): Story {
+  const story = new Story(events);
+  const choose = (step: Step | undefined) => {
+    focus = step?.name ?? focus;
+    markStep(step ? story.steps.indexOf(step) : -1);
+    pointAt(step?.line ?? 0);
+    showFloors(step, story);
+    showStorages(step, story);
+    showGraph(step, story);
+    showTimeline(step, story, choose);
+    showBlocks(step, story);
+    showShaders(step, story, shaders);
+  };
+  fill("#output", printed.join("\n"));
+  find("#output", HTMLElement).hidden = printed.length === 0;
+  fill("#table", table);
+  offer("#save-trace", "trace.json", trace);
+  offer("#save-dot", "graph.dot", dot);
+  showSections(story);
+  showSteps(story, choose);
+  choose(story.steps.find(({ name }) => name === focus) ?? story.steps[0]);
+  return story;
+}
+
+function offer(selector: string, name: string, contents: string | undefined): void {
+  const button = find(selector, HTMLButtonElement);
+  button.disabled = contents === undefined;
+  button.onclick = () => offerFile(name, contents ?? "");
+}
+
+const presets = find("#presets", HTMLFieldSetElement);
+const asked = new URLSearchParams(location.search).get("preset") ?? "";
+for (const [value, preset] of Object.entries(PRESETS)) {
+  const checked = value === (Object.hasOwn(PRESETS, asked) ? asked : "step");
+  const input = make("input", { type: "radio", name: "preset", value, checked, onchange: () => load(preset) });
+  presets.append(make("label", {}, input, preset.title));
+  if (checked) load(preset);
+}
+
+const { worker, device, run } = await startDemo<Api>(
+  new Worker(new URL("./worker.ts", import.meta.url), { type: "module" }),
+);
+
+async function profile(): Promise<void> {
+  isStale = false;
+  report("Running", NaN);
+  const outcome = await worker.run(program(), device.current);
+  if (isStale as boolean) return profile();
+  const { steps } = show(outcome);
+  if (outcome.failure) throw new Error(outcome.failure);
+  const dropped = outcome.dropped > 0 ? `; the last ${count(outcome.dropped)} were left out` : "";
+  report(`${count(steps.length)} steps, from ${count(outcome.events.length)} events${dropped}`);
+}
+
+function start(): void {
+  isStale = true;
+  run(profile);
+}
+
+find("#run", HTMLButtonElement).onclick = start;
+find("#source", HTMLTextAreaElement).onkeydown = ({ key, ctrlKey, metaKey }) => {
+  if (key === "Enter" && (ctrlKey || metaKey)) start();
+};
+presets.onchange = start;
+device.addEventListener("change", start);
+start();
