@@ -8,7 +8,7 @@ use super::{
     platform::{self, Shared},
     shader::{Access, Name, Part, Spec},
 };
-use crate::{DType, Result, Scalar, gpu::context::Context, kernel, tensor::Window};
+use crate::{DType, Result, Scalar, gpu::context::Context, kernel, profiler::recorder, tensor::Window};
 
 /// The threads in a workgroup, as in `launch.wgsl`.
 pub(super) const LANES: usize = 256;
@@ -237,6 +237,7 @@ impl<'a> Launch<'a> {
             spec: Spec { main, ..std::mem::replace(&mut self.spec, Spec::new("", DType::Bool)) },
             words: std::mem::take(&mut self.words),
             operands: Vec::new(),
+            events: recorder::current().into_iter().collect(),
             tasks: if self.only_compiles { 0 } else { tasks },
             tasks_per_group,
             effort: self.effort.max(tasks as u64),

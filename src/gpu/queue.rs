@@ -14,7 +14,10 @@ use super::{
     shader::{Access, Spec},
     timing::{self, Stamp},
 };
-use crate::profiler::{EventKind, recorder};
+use crate::profiler::{
+    EventKind,
+    recorder::{self, Ticket},
+};
 
 /// Enough to spread the cost of a submit, and few enough that the GPU starts early.
 const BATCH_DISPATCHES: usize = 32;
@@ -35,6 +38,7 @@ pub(super) struct Dispatch<'a> {
     /// With none, the shader is only compiled.
     pub groups: usize,
     pub effort: u64,
+    pub events: &'a [Ticket],
 }
 
 struct Pipeline {
@@ -105,7 +109,8 @@ impl Queue {
     }
 
     /// Queues a kernel. Every launch comes through here.
-    pub fn dispatch(&mut self, context: &Context, Dispatch { spec, parameters, bindings, groups, effort }: Dispatch) {
+    pub fn dispatch(&mut self, context: &Context, dispatch: Dispatch) {
+        let Dispatch { spec, parameters, bindings, groups, effort, events } = dispatch;
         let number = self.pipeline_numbers.get(spec).copied().unwrap_or_else(|| {
             self.pipeline_numbers.insert(spec.clone(), self.pipelines.len());
             self.pipelines.push(Pipeline::new(&context.device, spec));
@@ -120,7 +125,7 @@ impl Queue {
         if is_long || self.parameters.len() + size > RING_BYTES {
             self.submit(context);
         }
-        let span = timing::dispatching(spec, &[]);
+        let span = timing::dispatching(spec, events);
         let start = self.parameters.len();
         self.parameters.extend_from_slice(bytemuck::cast_slice(parameters));
         self.parameters.resize(start + size.next_multiple_of(BINDING_ALIGNMENT as usize), 0);

@@ -56,7 +56,7 @@ impl Stamp {
     }
 }
 
-/// Begins the event of a dispatch, which also does the work that the events `fused` put off.
+/// Begins the event of a dispatch, which does the work of the events `fused`.
 pub(super) fn dispatching(spec: &Spec, fused: &[Ticket]) -> Span {
     recorder::span(|| {
         let fused = fused.iter().filter_map(|ticket| ticket.index()).collect();
@@ -93,17 +93,21 @@ pub(super) fn stamp(event: Ticket, context: &Context, spec: &Spec, pipeline: &wg
     })
 }
 
-/// Hands the profile's last dispatches to the driver.
+/// Hands the driver all that has been asked for, so that each op's work falls on its own side of a profile's ends.
 pub(crate) fn flush() {
-    if let Some(context) = TIMER.with_borrow(Option::is_some).then(platform::existing_context).flatten() {
+    if let Some(context) = platform::existing_context() {
+        // Work that fails stays put off, and its error comes with the read that needs it.
+        _ = context.health.check().and_then(|()| context.fuser.lock().settle(&context));
         context.queue.lock().submit(&context);
     }
 }
 
 /// Frees the queries.
 pub(crate) fn discard() {
-    flush();
-    TIMER.take().iter().flat_map(|timer| &timer.sets).for_each(wgpu::QuerySet::destroy);
+    if let Some(timer) = TIMER.take() {
+        flush();
+        timer.sets.iter().for_each(wgpu::QuerySet::destroy);
+    }
 }
 
 /// Adds the shaders and the GPU's times to a profile that has been flushed.

@@ -64,7 +64,7 @@ pub enum EventKind {
     Dispatch {
         /// An index into [`Profile::shaders`](super::Profile::shaders).
         shader: usize,
-        /// The indices of the earlier events whose pointwise work had been put off, and is done by this kernel.
+        /// The indices of the events whose work it does. With fusion, it may be queued during a later op than those.
         fused: Vec<usize>,
         /// When the GPU ran it, if the adapter has timestamp queries.
         gpu: Option<Range<f64>>,

@@ -32,6 +32,8 @@ impl Profiler {
     /// Starts to record. A thread has one profiler at a time, and a second is a `Value` error.
     pub fn start() -> Result<Self> {
         ensure!(!recorder::is_on(), Value, "profile: another profile is still being recorded");
+        #[cfg(feature = "gpu")]
+        crate::gpu::timing::flush();
         recorder::start();
         Ok(Self { on_this_thread: PhantomData })
     }

@@ -124,7 +124,6 @@ pub(crate) fn acting(layer: &'static str) {
 }
 
 /// The innermost span, unless it may have been left out.
-#[cold]
 pub(crate) fn current() -> Option<Ticket> {
     let mut ticket = None;
     with_recording(&mut |Recording { serial, profile, open, .. }| {

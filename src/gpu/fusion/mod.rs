@@ -25,7 +25,10 @@ use super::{
     memory::{Memory, Recipes},
     shader::{Access, Text},
 };
-use crate::{DType, Result};
+use crate::{
+    DType, Result,
+    profiler::recorder::{self, Ticket},
+};
 
 /// The longest chain of recipes, which bounds every recursion here.
 const MOST_DEPTH: usize = 32;
@@ -64,11 +67,13 @@ pub(super) struct Recipe {
     depth: usize,
     /// The ids of the stored memories that it came to rest on when it was made.
     leaves: SmallVec<[usize; MOST_LEAVES]>,
+    /// The op that asked for it, if a profiler saw that.
+    event: Option<Ticket>,
 }
 
 impl Recipe {
     pub fn new(text: Text, compute: DType, dtype: DType, count: usize, terms: Vec<Term>) -> Self {
-        Self { text, compute, dtype, count, terms, depth: 0, leaves: SmallVec::new() }
+        Self { text, compute, dtype, count, terms, depth: 0, leaves: SmallVec::new(), event: recorder::current() }
     }
 
     fn inputs(&self) -> impl Iterator<Item = &Memory> {

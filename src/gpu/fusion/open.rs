@@ -12,6 +12,7 @@ use crate::{
         shader::{Access, Name, Part, Spec},
     },
     kernel,
+    profiler::recorder::Ticket,
 };
 
 /// Bounds the time that a shader takes to compile, and the size of its parameters.
@@ -50,6 +51,8 @@ pub(in crate::gpu) struct OpenLaunch {
     pub tail: Option<usize>,
     /// The op to blame for a bad index.
     pub op: &'static str,
+    /// The profiler's events for the ops whose work it does.
+    pub events: Vec<Ticket>,
 }
 
 impl OpenLaunch {
@@ -57,7 +60,7 @@ impl OpenLaunch {
     pub(super) fn pointwise() -> Self {
         let spec = Spec { main: "main_threads", ..Spec::new("kernel_map", DType::Float32) };
         let (words, operands, op) = (Vec::new(), Vec::new(), kernel::current_op());
-        Self { spec, words, operands, tasks: 0, tasks_per_group: LANES, effort: 0, tail: None, op }
+        Self { spec, words, operands, tasks: 0, tasks_per_group: LANES, effort: 0, tail: None, op, events: Vec::new() }
     }
 
     pub fn bindings(&self) -> usize {
@@ -159,6 +162,7 @@ impl OpenLaunch {
     fn add(&mut self, program: &Program, part: Part) {
         self.spec.parts.push(part);
         self.words.extend(&program.words);
+        self.events.extend(&program.events);
     }
 
     /// Hands it to the queue. Long work goes in slices, between which the queue submits.
@@ -184,7 +188,8 @@ impl OpenLaunch {
             let tasks = self.tasks.min(end * self.tasks_per_group);
             self.words.extend([first as u32, tasks as u32, op as u32, f32::INFINITY.to_bits()]);
             let (spec, parameters, effort) = (&self.spec, &*self.words, self.effort / slices);
-            queue.dispatch(context, Dispatch { spec, parameters, bindings: &bindings, groups: end - first, effort });
+            let (bindings, groups, events) = (&*bindings, end - first, &*self.events);
+            queue.dispatch(context, Dispatch { spec, parameters, bindings, groups, effort, events });
         }
         Ok(())
     }

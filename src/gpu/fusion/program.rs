@@ -3,7 +3,10 @@
 use smallvec::SmallVec;
 
 use super::{Recipe, Term, View, is_enabled};
-use crate::gpu::{memory::Memory, shader::Step};
+use crate::{
+    gpu::{memory::Memory, shader::Step},
+    profiler::recorder::Ticket,
+};
 
 /// Longer programs gain nothing more, and are slow to compile.
 const MOST_STEPS: usize = 160;
@@ -20,6 +23,8 @@ pub(in crate::gpu) struct Program {
     pub loads: Vec<(View, bool)>,
     /// The recipes that it computes on the way, each before those that it reads.
     pub inlined: Vec<Memory>,
+    /// The profiler's events for the ops that it computes, in order.
+    pub events: Vec<Ticket>,
     /// Each view that has been met, the step that it walks from, and the step that holds its bits.
     known: Vec<(View, usize, usize)>,
 }
@@ -77,6 +82,7 @@ impl Program {
                 }
             });
         }
+        self.events.extend(recipe.event);
         Ok(self.push(Step::Apply { text: recipe.text, compute: recipe.compute, operands, stored: recipe.dtype }))
     }
 
