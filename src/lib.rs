@@ -115,6 +115,7 @@ pub use tensor::{DType, Device, Dims, Element, Generator, Index, MemoryStats, Re
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/export.md")]
 #[doc = include_str!("../docs/files.md")]
+#[doc = include_str!("../docs/profiler.md")]
 #[doc = include_str!("../docs/rust.md")]
 struct Manual;
 

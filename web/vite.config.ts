@@ -7,9 +7,12 @@ import { defineConfig, type Plugin } from "vite";
 const root = import.meta.dirname;
 const pages = [".", ...readdirSync(root)].map((folder) => join(root, folder, "index.html")).filter(existsSync);
 const BUNDLED = [
+  "@dagrejs/dagre/LICENSE",
   "@fontsource-variable/instrument-sans/LICENSE",
   "@fontsource-variable/jetbrains-mono/LICENSE",
   "@huggingface/tokenizers/LICENSE",
+  "acorn/LICENSE",
+  "acorn-walk/LICENSE",
   "comlink/LICENSE",
   "unzipit/LICENSE.md",
   "uplot/LICENSE",

@@ -4,6 +4,7 @@ mod autograd;
 mod layers;
 mod modules;
 mod printing;
+mod profiler;
 mod quantization;
 mod threads;
 mod views;

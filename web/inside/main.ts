@@ -10,12 +10,13 @@ import { showFloors } from "./floors.js";
 import { showGraph } from "./graph.js";
 import { markStep, showSteps } from "./list.js";
 import { type Preset, PRESETS } from "./presets.js";
+import { Runner } from "./runner.js";
 import { showSections } from "./sections.js";
 import { showShaders } from "./shaders.js";
 import { showStorages } from "./storages.js";
 import { type Step, Story } from "./story.js";
 import { showTimeline } from "./timeline.js";
-import type { Api, Outcome } from "./worker.js";
+import type { Outcome } from "./worker.js";
 
 /** The name of the step to show after the next run. */
 let focus = "";
@@ -67,14 +68,13 @@ for (const [value, preset] of Object.entries(PRESETS)) {
   if (checked) load(preset);
 }
 
-const { worker, device, run } = await startDemo<Api>(
-  new Worker(new URL("./worker.ts", import.meta.url), { type: "module" }),
-);
+const runner = new Runner();
+const { device, run } = await startDemo(runner.thread);
 
 async function profile(): Promise<void> {
   isStale = false;
   report("Running", NaN);
-  const outcome = await worker.run(program(), device.current);
+  const outcome = await runner.run(program(), device.current);
   if (isStale as boolean) return profile();
   const { steps } = show(outcome);
   if (outcome.failure) throw new Error(outcome.failure);
@@ -88,6 +88,7 @@ function start(): void {
 }
 
 find("#run", HTMLButtonElement).onclick = start;
+find("#stop", HTMLButtonElement).onclick = () => runner.stop("The program was stopped.");
 find("#source", HTMLTextAreaElement).onkeydown = ({ key, ctrlKey, metaKey }) => {
   if (key === "Enter" && (ctrlKey || metaKey)) start();
 };
