@@ -19,8 +19,8 @@ const CLASS_BITS: u32 = 3;
 const HUGE: usize = 32 << 20;
 const HUGE_CLASS_BITS: u32 = 5;
 const CLASSES: usize = (usize::BITS as usize) << HUGE_CLASS_BITS;
-/// The cache holds up to twice the peak in use, which a training step needs, but within these bounds.
-const CACHE_FLOOR: u64 = 64 << 20;
+/// The cache may always hold this much, however little is in use.
+const CACHE_FLOOR: u64 = 256 << 10;
 const CACHE_CEILING: u64 = if usize::BITS > 32 { 4 << 30 } else { 512 << 20 };
 
 static CACHE: Lock<Cache> = Lock::new(Cache::new());
@@ -65,6 +65,8 @@ fn size_class(bytes: usize) -> Option<(usize, usize)> {
 
 struct Cache {
     free: [Vec<Block>; CLASSES],
+    /// When each class was last given a block back, by the count of driver allocations.
+    last_used: [u32; CLASSES],
     stats: MemoryStats,
 }
 
@@ -72,7 +74,7 @@ impl Cache {
     const fn new() -> Self {
         let stats =
             MemoryStats { allocated_bytes: 0, reserved_bytes: 0, peak_allocated_bytes: 0, driver_allocations: 0 };
-        Self { free: [const { Vec::new() }; CLASSES], stats }
+        Self { free: [const { Vec::new() }; CLASSES], last_used: [0; CLASSES], stats }
     }
 
     fn take(&mut self, bytes: usize) -> Option<Block> {
@@ -86,6 +88,7 @@ impl Cache {
 
     #[cold]
     fn ask_system(&mut self, size: usize) -> Option<Block> {
+        self.make_room(size as u64);
         let block = Block::zeroed(size).or_else(|| {
             self.empty();
             Block::zeroed(size)
@@ -101,16 +104,26 @@ impl Cache {
         self.report("free", &block);
         if let Some((class, _)) = size_class(block.len()) {
             self.free[class].push(block);
+            self.last_used[class] = self.stats.driver_allocations as u32;
         }
-        // A cache this full is mostly sizes that are no longer asked for. Those in use come back within a step.
-        let limit = (2 * self.stats.peak_allocated_bytes).clamp(CACHE_FLOOR, CACHE_CEILING);
-        if self.stats.reserved_bytes - self.stats.allocated_bytes > limit {
+        if self.stats.reserved_bytes - self.stats.allocated_bytes > CACHE_CEILING {
             self.empty();
         }
     }
 
+    /// Drops the classes that have waited longest, until `size` more bytes keep all within 2.5 times the peak in use.
+    fn make_room(&mut self, size: u64) {
+        let peak = self.stats.peak_allocated_bytes.max(self.stats.allocated_bytes.saturating_add(size));
+        let limit = peak.saturating_add((peak / 2).saturating_mul(3).max(CACHE_FLOOR));
+        while self.stats.reserved_bytes > limit - size {
+            let waiting = (0..CLASSES).filter(|&class| !self.free[class].is_empty());
+            let Some(stalest) = waiting.min_by_key(|&class| self.last_used[class]) else { return };
+            self.stats.reserved_bytes -= self.free[stalest].drain(..).map(|block| block.len() as u64).sum::<u64>();
+        }
+    }
+
     fn report(&self, deed: &'static str, block: &Block) {
-        recorder::memory(deed, Device::Cpu, block.0.as_ptr().addr() as u64, block.len() as u64, &self.stats);
+        recorder::memory(deed, Device::Cpu, block.memory.as_ptr().addr() as u64, block.len() as u64, &self.stats);
     }
 
     #[cold]
@@ -130,7 +143,8 @@ pub(super) fn empty_cache() {
 
 #[cold]
 pub(super) fn out_of_memory(bytes: usize) -> crate::Error {
-    error!(OutOfMemory, "cannot allocate {bytes} bytes on the CPU, where tensors hold {}", stats().allocated_bytes)
+    let held = stats().allocated_bytes;
+    error!(OutOfMemory, "cannot allocate {bytes} bytes on the CPU, where tensors hold {held}; free some of them")
 }
 
 /// An empty vector with room for `len` items, or an error where `Vec` would abort.
@@ -220,11 +234,15 @@ mod tests {
     #[test]
     fn the_cache_is_bounded_and_given_back_under_pressure() {
         let mut cache = Cache::new();
-        for megabytes in 1..30 {
-            let block = cache.take(megabytes << 20).unwrap();
-            cache.give_back(block);
-            assert!(cache.stats.reserved_bytes <= CACHE_FLOOR);
+        // As a growing `cat` does.
+        let mut held = cache.take(1024).unwrap();
+        for rows in 2..=1000 {
+            let longer = cache.take(rows * 1024).unwrap();
+            cache.give_back(std::mem::replace(&mut held, longer));
+            let peak = cache.stats.peak_allocated_bytes;
+            assert!(cache.stats.reserved_bytes <= (peak * 5 / 2).max(peak + CACHE_FLOOR), "{rows}");
         }
+        cache.give_back(held);
         let block = cache.take(1).unwrap();
         cache.give_back(block);
         assert!(cache.take(usize::MAX / 2).is_none());

@@ -15,7 +15,7 @@ use super::{
     workspace::Workspace,
 };
 use crate::{
-    DType::{Bool, Float32},
+    DType::{self, Bool, Float32},
     Result,
     kernel::{Attention, Fold, Upstream},
     tensor::{Layout, Window},
@@ -58,8 +58,10 @@ fn head(layout: &Layout, mut number: usize) -> (usize, [(usize, usize); 2]) {
 
 /// The locked operands of one pass. All are `float32`, but for a `bool` mask.
 struct Pass<'a> {
-    attention: &'a Attention,
-    windows: [Option<&'a Window>; WINDOWS],
+    layouts: [Option<&'a Layout>; WINDOWS],
+    mask: Option<DType>,
+    scale: f32,
+    causal: bool,
     inputs: [&'a [u8]; WINDOWS],
     outputs: [Disjoint<'a, f32>; OUTPUTS],
     heads: usize,
@@ -94,8 +96,10 @@ impl Pass<'_> {
         locks.acquire(&windows, OUTPUTS);
         let (_, [(targets, _), (width, _)]) = head(&query.layout, 0);
         let mut pass = Pass {
-            attention,
-            windows,
+            layouts: windows.map(|window| window.map(|window| &window.layout)),
+            mask: mask.as_ref().map(|mask| mask.dtype),
+            scale: attention.scale as f32,
+            causal: attention.causal,
             inputs: [&[]; WINDOWS],
             outputs: [(); OUTPUTS].map(|()| Disjoint::new(&mut [])),
             heads: query.layout.numel() / (targets * width),
@@ -118,7 +122,7 @@ impl Pass<'_> {
     }
 
     fn head(&self, window: usize, number: usize) -> (usize, [(usize, usize); 2]) {
-        self.windows[window].map_or_else(Default::default, |window| head(&window.layout, number))
+        self.layouts[window].map_or_else(Default::default, |layout| head(layout, number))
     }
 
     fn width(&self, window: usize) -> usize {
@@ -135,7 +139,7 @@ impl Pass<'_> {
 
     /// The blocks of keys that some of `queries` can see.
     fn visible(&self, queries: &Range<usize>) -> impl Iterator<Item = Range<usize>> {
-        blocks(0..if self.attention.causal { self.sources.min(queries.end) } else { self.sources }, KEYS)
+        blocks(0..if self.causal { self.sources.min(queries.end) } else { self.sources }, KEYS)
     }
 
     /// The units of work in `queries` rows of one head, whose keys and values are read once.
@@ -164,14 +168,14 @@ impl Pass<'_> {
         )?;
         let (mask_start, [(_, mask_stride), _]) = self.head(MASK, head);
         for (query, row) in queries.clone().zip(block.chunks_mut(keys.len())) {
-            shift_and_scale(row, 0.0, 0.0, self.attention.scale as f32, scores);
+            shift_and_scale(row, 0.0, 0.0, self.scale, scores);
             let at = mask_start + query * mask_stride + keys.start;
-            match self.windows[MASK].map(|mask| mask.dtype) {
+            match self.mask {
                 Some(Bool) => hide(scores, &self.inputs[MASK][at..]),
                 Some(_) => fold_into(Fold::Sum, scores, &cast_slice(self.inputs[MASK])[at..]),
                 None => {}
             }
-            if self.attention.causal {
+            if self.causal {
                 scores[(query + 1).clamp(keys.start, keys.end) - keys.start..].fill(f32::NEG_INFINITY);
             }
             weigh(query - queries.start, scores, row);
@@ -290,7 +294,7 @@ fn head_grads(pass: &Pass, head: usize, weights: &mut [f32], flows: &mut [f32]) 
                 let (flows, spare) = (&mut flows[row * width..][..width], &mut spare[..width]);
                 exp_shifted(scores, top, weights);
                 scale(weights, inverse(total));
-                shift_and_scale(flows, delta, 0.0, pass.attention.scale as f32, spare);
+                shift_and_scale(flows, delta, 0.0, pass.scale, spare);
                 fold_into(Fold::Product, spare, weights);
                 flows.copy_from_slice(spare);
             })?;

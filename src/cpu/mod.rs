@@ -11,6 +11,7 @@ pub(crate) mod loops;
 #[allow(unsafe_code)]
 mod access;
 mod allocator;
+#[allow(unsafe_code)]
 mod attention;
 mod axes;
 mod convert;
@@ -20,6 +21,7 @@ mod convolution;
 mod copy;
 mod driver;
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
+#[allow(unsafe_code)]
 mod exponential;
 mod fold;
 #[allow(unsafe_code)]
@@ -39,11 +41,13 @@ mod parallel;
 pub(crate) mod pool;
 #[allow(unsafe_code)]
 mod pooling;
+#[allow(unsafe_code)]
 mod quantized;
 mod random;
 #[allow(unsafe_code)]
 mod reduce;
 mod rows;
+#[allow(unsafe_code)]
 pub(crate) mod small;
 #[cfg(test)]
 mod tests;
@@ -51,6 +55,7 @@ mod tests;
 mod tile;
 #[allow(unsafe_code)]
 mod vector;
+#[allow(unsafe_code)]
 mod widening;
 mod workspace;
 
@@ -171,10 +176,12 @@ impl Backend for Cpu {
     }
 
     fn quantize(&self, packing: Packing, weight: &Window, out: &Window) -> Result<()> {
+        let _span = cpu_kernel("quantize");
         quantized::quantize(packing, weight, out)
     }
 
     fn dequantize(&self, packing: Packing, weight: &Window, out: &Window) -> Result<()> {
+        let _span = cpu_kernel("dequantize");
         quantized::dequantize(packing, weight, out)
     }
 
@@ -186,6 +193,7 @@ impl Backend for Cpu {
         bias: Option<&Window>,
         out: &Window,
     ) -> Result<()> {
+        let _span = cpu_kernel("quantized_linear");
         quantized::linear(packing, input, weight, bias, out)
     }
 
@@ -237,10 +245,12 @@ impl Backend for Cpu {
     }
 
     fn attend(&self, attention: &Attention, out: &Window, statistics: &Window) -> Result<()> {
+        let _span = cpu_kernel("attend");
         attention::attend(attention, out, statistics)
     }
 
     fn attend_grad(&self, attention: &Attention, upstream: &Upstream, grads: [&Window; 3]) -> Result<()> {
+        let _span = cpu_kernel("attend_grad");
         attention::attend_grad(attention, upstream, grads)
     }
 }

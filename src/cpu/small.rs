@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     DType, Device, Scalar,
+    profiler::recorder::cpu_kernel,
     tensor::{self, Layout, Storage, Window},
 };
 
@@ -56,6 +57,7 @@ pub(crate) fn map(loops: &Loops, dtype: DType, shape: &[usize], runs: &[Run; MAX
         };
     }
     assert!(operands[..loops.operands].iter().all(|operand| operand.len() == padded));
+    let _span = cpu_kernel("small_map");
     let mut out = Buffer::allocate(bytes).ok()?;
     // SAFETY: the operands and the output are aligned runs of `dtype`, of one length.
     unsafe { run.fill(&operands, &mut out.get_mut()[..padded]) };
