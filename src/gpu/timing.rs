@@ -37,7 +37,8 @@ struct Timer {
     stamped: usize,
     /// The pipeline of each of `shaders`.
     pipelines: Vec<wgpu::ComputePipeline>,
-    shaders: Vec<String>,
+    /// Their text is written after the profile, since that takes far longer than a dispatch.
+    shaders: Vec<Spec>,
 }
 
 /// The two queries that time one dispatch.
@@ -72,7 +73,7 @@ pub(super) fn stamp(event: Ticket, context: &Context, spec: &Spec, pipeline: &wg
         let number = timer.pipelines.iter().position(|known| known == pipeline).unwrap_or(timer.pipelines.len());
         if number == timer.pipelines.len() {
             timer.pipelines.push(pipeline.clone());
-            timer.shaders.push(spec.source());
+            timer.shaders.push(spec.clone());
         }
         event.amend(&mut |event| {
             if let EventKind::Dispatch { shader, .. } = &mut event.kind {
@@ -112,9 +113,9 @@ pub(crate) fn discard() {
 
 /// Adds the shaders and the GPU's times to a profile that has been flushed.
 pub(crate) fn complete(mut profile: Profile) -> impl Future<Output = Result<Profile>> {
-    let asked = TIMER.with_borrow_mut(|timer| {
-        let timer = timer.as_mut()?;
-        profile.shaders = mem::take(&mut timer.shaders);
+    let asked = TIMER.with_borrow(|timer| {
+        let timer = timer.as_ref()?;
+        profile.shaders = timer.shaders.iter().map(Spec::source).collect();
         Some(timer.read())
     });
     async move {

@@ -2,7 +2,7 @@
 
 import { fill, make } from "../shared/dom.js";
 import { bytes, count } from "../shared/format.js";
-import { only, type Step, type Story } from "./story.js";
+import { blockKey, only, type Step, type Story } from "./story.js";
 
 const MOST_BLOCKS = 120;
 
@@ -18,24 +18,36 @@ interface Block {
 export function showBlocks(step: Step | undefined, story: Story): void {
   const blocks = new Map<string, Block>();
   for (const event of only("memory", story.events.slice(0, step?.end))) {
-    const [key, lastStep] = [`${event.device} ${event.block}`, story.stepOf(event)];
+    const [key, lastStep] = [blockKey(event), story.stepOf(event)];
     const known = blocks.get(key);
     if (event.name === "allocate") {
-      blocks.set(key, { size: event.bytes, loans: (known?.loans ?? 0) + 1, isLent: true, borrower: lastStep, lastStep });
+      blocks.set(key, {
+        size: event.bytes,
+        loans: (known?.loans ?? 0) + 1,
+        isLent: true,
+        borrower: lastStep,
+        lastStep,
+      });
     }
     if (event.name === "free" && known) Object.assign(known, { isLent: false, lastStep });
   }
   const all = [...blocks.values()];
-  const tiles = all.slice(-MOST_BLOCKS).map(({ size, loans, isLent, borrower, lastStep }) =>
-    make(
-      "li",
-      { className: `${isLent ? "lent" : "cached"}${lastStep === step ? " current" : ""}` },
-      make("b", {}, bytes(size)),
-      make("code", { title: borrower?.name ?? "" }, isLent ? (borrower?.name ?? "") : "cached"),
-      make("small", {}, loans > 1 ? `lent ${count(loans)} times` : "lent once"),
-    ),
-  );
+  const tiles = all
+    .slice(-MOST_BLOCKS)
+    .map(({ size, loans, isLent, borrower, lastStep }) =>
+      make(
+        "li",
+        { className: `${isLent ? "lent" : "cached"}${lastStep === step ? " current" : ""}` },
+        make("b", {}, bytes(size)),
+        make("code", { title: borrower?.name ?? "" }, isLent ? (borrower?.name ?? "") : "cached"),
+        make("small", {}, loans > 1 ? `lent ${count(loans)} times` : "lent once"),
+      ),
+    );
   fill("#blocks", ...tiles);
-  const total = (isLent: boolean) => bytes(all.reduce((sum, block) => sum + (block.isLent === isLent ? block.size : 0), 0));
-  fill("#blocks-total", `Of this run’s blocks so far, ${total(true)} are in use and ${total(false)} wait in the cache.`);
+  const total = (isLent: boolean) =>
+    bytes(all.reduce((sum, block) => sum + (block.isLent === isLent ? block.size : 0), 0));
+  fill(
+    "#blocks-total",
+    `Of this run’s blocks so far, ${total(true)} are in use and ${total(false)} wait in the cache.`,
+  );
 }

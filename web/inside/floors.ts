@@ -2,7 +2,7 @@
 
 import { fill, make } from "../shared/dom.js";
 import { bytes, duration } from "../shared/format.js";
-import { endOf, type EventOf, only, type Step, type Story, type TensorInfo, typeOf } from "./story.js";
+import { endOf, type EventOf, only, type Step, type Story, sum, type TensorInfo, typeOf } from "./story.js";
 
 type Phrase = (Node | string)[];
 
@@ -29,7 +29,9 @@ function list(names: string[]): Phrase {
   return [...new Set(names)].flatMap((name, at) => (at === 0 ? say`${name}` : say`, ${name}`));
 }
 
-const time = (microseconds: number): Phrase => [microseconds > 0 ? duration(microseconds / 1000) : "less than a tick"];
+const time = (microseconds: number): Phrase => [
+  microseconds > 0 ? duration(microseconds / 1000).replace(" ", "\u00a0") : "less than a tick",
+];
 
 function actedOn(layer: string, step: Step): EventOf<"op">[] {
   return only("op", step.events).filter(({ layers }) => layers.includes(layer));
@@ -53,7 +55,9 @@ function call(step: Step, story: Story): Phrase[] {
 function autocast(step: Step, story: Story): Phrase[] {
   return actedOn("autocast", step).map((op) => {
     const casts = partsOf(op, step, story).filter(({ name }) => name === "to");
-    const changed = casts.flatMap(({ inputs: [from], outputs: [to] }) => (to && from?.dtype !== to.dtype ? [to.dtype] : []));
+    const changed = casts.flatMap(({ inputs: [from], outputs: [to] }) =>
+      to && from?.dtype !== to.dtype ? [to.dtype] : [],
+    );
     return changed[0]
       ? say`Converted arguments of ${op.name} to ${changed[0]}`
       : say`Found the arguments of ${op.name} in the right dtype`;
@@ -77,32 +81,38 @@ function aliases(step: Step, story: Story): Phrase[] {
   ];
 }
 
-/** The names of the ops whose work a dispatch does, besides its own. */
-function fusedInto(dispatch: EventOf<"dispatch">, story: Story): string[] {
-  return dispatch.fused.map((index) => story.events[index]?.name ?? "");
-}
-
 function kernels(step: Step, story: Story): Phrase[] {
+  const ran = only("kernel", step.events);
+  const work = (dispatch: EventOf<"dispatch">) =>
+    dispatch.fused.length > 0 ? say` for ${list(story.opsOf(dispatch))}` : [];
   return [
-    ...only("kernel", step.events).map(({ name, duration }) => say`${name} ran on the CPU, in ${time(duration)}`),
-    ...only("dispatch", step.events).map((dispatch) => {
-      const fused = fusedInto(dispatch, story);
-      return fused.length > 0 ? say`Launched ${dispatch.name}, which does ${list(fused)}` : say`Launched ${dispatch.name}`;
+    ...[...new Set(ran.map(({ name }) => name))].map((name) => {
+      const durations = ran.filter((kernel) => kernel.name === name).map(({ duration }) => duration);
+      const times = durations.length > 1 ? ` ${durations.length} times` : "";
+      return say`${name} ran${[times]} on the CPU, in ${time(sum(durations))}`;
     }),
+    ...only("dispatch", step.events).map((dispatch) => say`Launched ${dispatch.name}${work(dispatch)}`),
     ...story.serversOf(step).map((dispatch) => {
       const { name = "", line = 0 } = story.stepOf(dispatch) ?? {};
-      return say`Put off, and done within the ${dispatch.name} of ${name} on line ${[String(line)]}`;
+      const until = line > 0 ? say`${name} on line ${[String(line)]}` : [name];
+      return say`Put off until ${until}, which launched ${dispatch.name}${work(dispatch)}`;
     }),
   ];
 }
 
 function memory(step: Step): Phrase[] {
   const events = only("memory", step.events);
-  return events.flatMap(({ name, bytes: size }, at) => {
-    if (name === "free") return [[`Gave ${bytes(size)} back to the cache`]];
-    const origin = events[at - 1]?.name === "reserve" ? "a new block" : "a cached block";
-    return name === "allocate" ? [[`Lent ${origin} of ${bytes(size)}`]] : [];
-  });
+  const tell = (verb: string, kind: string, isOne: (name: string, before?: string) => boolean): Phrase[] => {
+    const sizes = events.filter(({ name }, at) => isOne(name, events[at - 1]?.name)).map((event) => event.bytes);
+    const blocks =
+      sizes.length > 1 ? `${sizes.length} ${kind}s, ${bytes(sum(sizes))} in all` : `a ${kind} of ${bytes(sum(sizes))}`;
+    return sizes.length > 0 ? [[`${verb} ${blocks}`]] : [];
+  };
+  return [
+    ...tell("Lent", "new block", (name) => name === "reserve"),
+    ...tell("Lent", "cached block", (name, before) => name === "allocate" && before !== "reserve"),
+    ...tell("Took back", "block", (name) => name === "free"),
+  ];
 }
 
 function queue(step: Step, story: Story): Phrase[] {
@@ -138,12 +148,21 @@ export function floorDots(step: Step, story: Story): HTMLElement {
 
 export function showFloors(step: Step | undefined, story: Story): void {
   fill("#step-name", step?.name ?? "an op");
-  fill("#step-time", ...(step ? say`${time(endOf(step.events) - (step.events[0]?.start ?? 0))} on the host` : []));
+  const took = step && (step.root?.duration ?? endOf(step.events) - (step.events[0]?.start ?? 0));
+  fill("#step-time", ...(took === undefined ? [] : say`${time(took)} on the host`));
   const rows = FLOORS.map(({ title, tone, idle, deeds }) => {
     const done = step ? deeds(step, story) : [];
-    const told = done.length > MOST_DEEDS ? [...done.slice(0, MOST_DEEDS - 1), [`and ${done.length - MOST_DEEDS + 1} more`]] : done;
+    const told =
+      done.length > MOST_DEEDS
+        ? [...done.slice(0, MOST_DEEDS - 1), [`and ${done.length - MOST_DEEDS + 1} more`]]
+        : done;
     const lines = (told.length > 0 ? told : [[step ? idle : ""]]).map((phrase) => make("p", {}, ...phrase));
-    return make("div", { className: done.length > 0 ? `${tone} acted` : "" }, make("dt", {}, title), make("dd", {}, ...lines));
+    return make(
+      "div",
+      { className: done.length > 0 ? `${tone} acted` : "" },
+      make("dt", {}, title),
+      make("dd", {}, ...lines),
+    );
   });
   fill("#floors", ...rows);
 }

@@ -1,7 +1,7 @@
 // The part of the autograd graph around a step, as it stands after that step.
 
 import { Graph, layout } from "@dagrejs/dagre";
-import { fill, find, make } from "../shared/dom.js";
+import { fill, find } from "../shared/dom.js";
 import { type EventOf, only, type Step, type Story } from "./story.js";
 
 type GraphNode = EventOf<"node">;
@@ -19,7 +19,8 @@ export function showGraph(step: Step | undefined, story: Story): void {
   const past = story.events.slice(0, step?.end);
   const [all, made] = [only("node", story.events), only("node", past)];
   const focus = own.at(-1) ?? (made.at(-1) ?? all[0])?.node;
-  if (focus === undefined) return fill("#graph", make("p", { className: "note" }, "Nothing here requires a gradient."));
+  find("#graph-panel", HTMLElement).hidden = focus === undefined;
+  if (focus === undefined) return;
 
   const nodes = around(focus, all);
   const graph = new Graph().setGraph({ ranksep: 20, nodesep: 16, marginx: 2, marginy: 2 });

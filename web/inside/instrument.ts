@@ -26,8 +26,7 @@ export function instrument(source: string): string {
     insertions.push([body.start, `{${line(body)}`], [body.end, "}"]);
   };
 
-  const allowances = { allowAwaitOutsideFunction: true, allowReturnOutsideFunction: true };
-  simple(parse(source, { ecmaVersion: "latest", locations: true, ...allowances }), {
+  simple(read(source), {
     Program: block,
     BlockStatement: block,
     ForStatement: loop,
@@ -38,6 +37,16 @@ export function instrument(source: string): string {
   // Inner nodes were visited first and the sort is stable, so they also close first.
   insertions.sort(([a], [b]) => a - b);
   return insertions.reduceRight((text, [at, inserted]) => text.slice(0, at) + inserted + text.slice(at), source);
+}
+
+function read(source: string): AnyNode {
+  const allowances = { allowAwaitOutsideFunction: true, allowReturnOutsideFunction: true };
+  try {
+    return parse(source, { ecmaVersion: "latest", locations: true, ...allowances });
+  } catch (cause) {
+    // The parser's messages end in "(line:column)".
+    throw new SyntaxError((cause as Error).message.replace(/^(.*) \((\d+):\d+\)$/, "Line $2: $1"), { cause });
+  }
 }
 
 /** The variables that a statement declares or assigns to. */

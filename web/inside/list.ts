@@ -6,7 +6,14 @@ import { floorDots } from "./floors.js";
 import type { Step, Story } from "./story.js";
 
 const MOST_ROWS = 1500;
-const MOVES: Record<string, number> = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: Infinity, Home: -Infinity };
+const MOVES: Record<string, number> = {
+  ArrowDown: 1,
+  ArrowUp: -1,
+  PageDown: 10,
+  PageUp: -10,
+  End: Infinity,
+  Home: -Infinity,
+};
 
 const list = find("#steps", HTMLOListElement);
 
@@ -17,7 +24,7 @@ export function showSteps(story: Story, choose: (step: Step) => void): void {
     make(
       "li",
       { id: `step-${at}`, role: "option", ariaSelected: "false", onclick: () => choose(step) },
-      make("small", { title: `Line ${step.line}` }, step.line === steps[at - 1]?.line ? "" : String(step.line)),
+      make("small", { title: "Line" }, [0, steps[at - 1]?.line].includes(step.line) ? "" : String(step.line)),
       make("code", { className: step.root?.kind ?? "loose", title: step.name }, step.name),
       floorDots(step, story),
     ),

@@ -13,6 +13,7 @@ import { type Preset, PRESETS } from "./presets.js";
 import { Runner } from "./runner.js";
 import { showSections } from "./sections.js";
 import { showShaders } from "./shaders.js";
+import { moveStepper, showStepper } from "./stepper.js";
 import { showStorages } from "./storages.js";
 import { type Step, Story } from "./story.js";
 import { showTimeline } from "./timeline.js";
@@ -29,11 +30,13 @@ function load(preset: Preset): void {
   focus = preset.focus;
 }
 
-function show({ events, shaders, table, trace, dot, printed }: Outcome): Story {
+function show({ events, shaders, table, trace, dot, printed, failure }: Outcome): Story {
   const story = new Story(events);
   const choose = (step: Step | undefined) => {
     focus = step?.name ?? focus;
-    markStep(step ? story.steps.indexOf(step) : -1);
+    const at = step ? story.steps.indexOf(step) : -1;
+    markStep(at);
+    moveStepper(at, story);
     pointAt(step?.line ?? 0);
     showFloors(step, story);
     showStorages(step, story);
@@ -45,11 +48,14 @@ function show({ events, shaders, table, trace, dot, printed }: Outcome): Story {
   fill("#output", printed.join("\n"));
   find("#output", HTMLElement).hidden = printed.length === 0;
   fill("#table", table);
+  find("#results", HTMLElement).hidden = story.steps.length === 0;
   offer("#save-trace", "trace.json", trace);
   offer("#save-dot", "graph.dot", dot);
   showSections(story);
   showSteps(story, choose);
-  choose(story.steps.find(({ name }) => name === focus) ?? story.steps[0]);
+  showStepper(story, choose);
+  const lastCalled = story.steps.findLast(({ line }) => line > 0);
+  choose(failure ? lastCalled : (story.steps.find(({ name }) => name === focus) ?? story.steps[0]));
   return story;
 }
 
@@ -71,10 +77,16 @@ for (const [value, preset] of Object.entries(PRESETS)) {
 const runner = new Runner();
 const { device, run } = await startDemo(runner.thread);
 
+/** The outcome of a program that left no profile. */
+function failed(error: unknown): Outcome {
+  const failure = error instanceof Error ? error.message : String(error);
+  return { events: [], shaders: [], dropped: 0, table: "", trace: "", dot: undefined, printed: [], failure };
+}
+
 async function profile(): Promise<void> {
   isStale = false;
   report("Running", NaN);
-  const outcome = await runner.run(program(), device.current);
+  const outcome = await runner.run(program(), device.current).catch(failed);
   if (isStale as boolean) return profile();
   const { steps } = show(outcome);
   if (outcome.failure) throw new Error(outcome.failure);

@@ -86,6 +86,20 @@ const loss = torch.autocast("bfloat16", () => {
 loss.backward();
 console.log("loss:", loss.dtype);`,
   },
+  fusion: {
+    title: "Fusion",
+    hint: "The same five ops, twice. On the GPU the pointwise ones wait, and the sum computes them as it reads: one kernel in place of five. The CPU runs each op at once.",
+    focus: "tanh",
+    source: `const x = torch.randn([64, 64], { device });
+await x.get(0, 0).item();
+
+for (const fused of [true, false]) {
+  torch.gpu.setFusion(fused);
+  torch.profiler.mark(\`fusion: \${fused}\`);
+  const y = x.mul(2).add(1).tanh().abs();
+  console.log(await y.sum().item());
+}`,
+  },
   blocks: {
     title: "Reusing memory",
     hint: "A scope gives its tensors’ blocks back to the cache, and the next round borrows the very same ones.",
@@ -93,10 +107,10 @@ console.log("loss:", loss.dtype);`,
     source: `const x = torch.randn([64, 64], { device });
 
 for (let round = 0; round < 3; round++) {
-  torch.scope(() => {
+  await torch.scope(() => {
     const scores = x.matmul(x);
     const weights = scores.softmax(1);
-    const top = weights.amax(1);
+    return weights.sum().item();
   });
 }`,
   },
@@ -104,23 +118,28 @@ for (let round = 0; round < 3; round++) {
     title: "Cost by size",
     hint: "On a small tensor an op’s time goes to the floors above the kernel, the profiler among them. Only a large one keeps the kernel busy.",
     focus: "sum",
-    source: `for (const size of [1, 100, 1e4, 1e6]) {
-  const x = torch.rand([size], { device });
-  torch.profiler.mark(\`\${size} elements\`);
-  for (let call = 0; call < 40; call++) {
-    x.sum().dispose();
+    source: `const tensors = [1, 100, 1e4, 1e6].map((size) =>
+  torch.rand([size], { device }),
+);
+await tensors[0].item();
+
+for (const x of tensors) {
+  torch.profiler.mark(\`size \${x.numel()}\`);
+  let total;
+  for (let call = 0; call < 20; call++) {
+    total = x.sum();
   }
-  await x.get(0).item();
-  x.dispose();
+  await total.item();
 }`,
   },
   reads: {
     title: "Reading the loss",
-    hint: "Ops return at once, and only a read waits for the GPU. Reading at every step makes the two clocks take turns. The CPU has one clock, so there it is free.",
+    hint: "Ops return at once, and only a read waits for the GPU. Reading at every step makes the two clocks take turns. The CPU has one clock, so there a read costs little.",
     focus: "read",
     source: `const x = torch.randn([32, 32], { device });
+const ways = ["always", "once", "never"];
 
-for (const read of ["always", "once", "never"]) {
+for (const read of ways) {
   torch.profiler.mark(\`read \${read}\`);
   let loss;
   for (let step = 0; step < 8; step++) {

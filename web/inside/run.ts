@@ -17,7 +17,7 @@ export function compile(source: string): Program {
   return new AsyncFunction("torch", "F", "device", "console", "$watch", `"use strict";{${instrument(source)}\n}`);
 }
 
-/** Marks each line and each variable in the profile, as `story.ts` reads them. */
+/** Marks each line and each variable in the profile, as `story.ts` reads them. Line 0 is the end. */
 export class Run implements Watch {
   readonly printed: string[] = [];
   /** Why the program stopped early. */
@@ -45,9 +45,13 @@ export class Run implements Watch {
 
   variable(name: string, value: unknown): void {
     this.#tensors.delete(name);
-    if (!torch.isTensor(value) || value.isDisposed) return;
-    this.#tensors.set(name, value);
-    torch.profiler.mark(name, value);
+    if (!torch.isTensor(value)) return;
+    try {
+      torch.profiler.mark(name, value);
+      this.#tensors.set(name, value);
+    } catch (error) {
+      if (!(error instanceof torch.CressetError && error.code === "disposed")) throw error;
+    }
   }
 
   async perform(program: Program, device: torch.Device): Promise<void> {
@@ -63,6 +67,7 @@ export class Run implements Watch {
     } catch (error) {
       this.failure = `Line ${this.#line}: ${error instanceof Error ? error.message : show(error)}`;
     }
+    torch.profiler.mark("line 0");
     // By now each leaf has its node, and each base the history that writes gave it.
     for (const [name, tensor] of [...this.#tensors]) this.variable(name, tensor);
   }

@@ -2,12 +2,21 @@
 
 import { find, make, row } from "../shared/dom.js";
 import { count, duration } from "../shared/format.js";
-import { only, type Section, type Story } from "./story.js";
+import { only, type Section, type Story, sum } from "./story.js";
 
 const MOST_SECTIONS = 50;
-const HEADINGS = ["Mark", "Where the host’s time went", "Host", "Ops", "Each op", "On the GPU", "Submits", "Reads"];
+const HEADINGS = [
+  "Mark",
+  "Where the host’s time went",
+  "Host",
+  "Ops",
+  "Each op",
+  "On the GPU",
+  "Kernels",
+  "Submits",
+  "Reads",
+];
 
-const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 const time = (microseconds: number) => (microseconds > 0 ? duration(microseconds / 1000) : "–");
 
 export function showSections({ sections }: Story): void {
@@ -35,6 +44,7 @@ function summarise({ name, start, end, steps }: Section): HTMLElement {
     count(ops.length),
     time(sum(ops) / ops.length),
     time(sum(only("dispatch", events).map(({ gpu }) => (gpu ? gpu.end - gpu.start : 0)))),
+    count(only("kernel", events).length + only("dispatch", events).length),
     count(only("submit", events).length),
     count(only("read", events).length),
   );

@@ -20,7 +20,9 @@ export function showStorages(step: Step | undefined, story: Story): void {
   const variables = only("mark", story.events.slice(0, step?.end)).flatMap(({ tensors }) => tensors);
   const [written, read] = [new Set(results.map(windowKey)), new Set(touched.map(windowKey))];
 
-  const latest = [...new Map(touched.map((tensor) => [tensor.storage, tensor])).values()].slice(-MOST_STORAGES);
+  // A step that calls no op leaves the variables to look at.
+  const subjects = touched.length > 0 ? touched : variables;
+  const latest = [...new Map(subjects.map((tensor) => [tensor.storage, tensor])).values()].slice(-MOST_STORAGES);
   const figures = latest.map((tensor) => {
     const siblings = [...variables, ...touched].filter(({ storage }) => storage === tensor.storage);
     const windows = [...new Map(siblings.map((window) => [windowKey(window), window]))].slice(-MOST_WINDOWS);
@@ -35,7 +37,7 @@ export function showStorages(step: Step | undefined, story: Story): void {
       }),
     );
   });
-  fill("#storages", ...(figures.length > 0 ? figures : [make("p", { className: "note" }, "This step calls no op.")]));
+  fill("#storages", ...(figures.length > 0 ? figures : [make("p", { className: "note" }, "There is no tensor yet.")]));
 }
 
 function drawWindow(window: TensorInfo, name: string, role: string): HTMLElement {
@@ -65,7 +67,10 @@ function placesOf({ shape, stride, storageOffset }: TensorInfo): number[] {
     const reach = shape.reduce((sum, size, dim) => sum + (size - 1) * (stride[dim] ?? 0), 0);
     return steps(2 * MOST_CELLS + 1, storageOffset, reach / (2 * MOST_CELLS));
   }
-  return shape.reduce((starts, size, dim) => starts.flatMap((start) => steps(size, start, stride[dim] ?? 0)), [storageOffset]);
+  return shape.reduce(
+    (starts, size, dim) => starts.flatMap((start) => steps(size, start, stride[dim] ?? 0)),
+    [storageOffset],
+  );
 }
 
 /** A dtype's name ends in its bits, but for `bool`. */

@@ -9,6 +9,7 @@ export type EventOf<Kind extends Event["kind"]> = Extract<Event, { kind: Kind }>
 /** An op that the program called, a node of a backward pass, or the work between two of those. */
 export interface Step {
   name: string;
+  /** Counted from 1, or 0 for what was left to do when the program ended. */
   line: number;
   /** The event that all the others are part of, if there is one. */
   root: Event | undefined;
@@ -39,6 +40,14 @@ export function windowKey({ storage, storageOffset, shape, stride }: TensorInfo)
   return [storage, storageOffset, shape, stride].join("|");
 }
 
+export function blockKey({ device, block }: EventOf<"memory">): string {
+  return `${device} ${block}`;
+}
+
+export function sum(values: number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
 export function typeOf({ dtype, shape }: TensorInfo): string {
   return `${dtype}\u00a0[${shape.join(",\u00a0")}]`;
 }
@@ -55,24 +64,30 @@ export class Story {
 
   constructor(readonly events: Event[]) {
     // A backward pass, or a scope with lines of its own, is told step by step.
-    const opened = new Set(events.filter(({ kind }) => kind === "backward" || kind === "mark").map(({ parent }) => parent));
+    const opened = new Set(
+      events.filter(({ kind }) => kind === "backward" || kind === "mark").map(({ parent }) => parent),
+    );
+    const isLeftover = leftoverTest();
+    const end = endOf(events);
     let line = 0;
-    let loose: Step | undefined;
+    /** The latest step, unless a mark has come since. */
+    let latest: Step | undefined;
     for (const [index, event] of events.entries()) {
       const outer = this.#stepOf.get(events[event.parent ?? -1]);
       if (event.kind === "mark") {
-        line = this.#readMark(event) ?? line;
-        loose = undefined;
-      } else if (outer ?? !(event.kind === "scope" && opened.has(index))) {
+        line = this.#readMark(event, end) ?? line;
+        latest = undefined;
+      } else if (!isLeftover(event) && (outer ?? !(event.kind === "scope" && opened.has(index)))) {
         const isRoot = ["op", "backward", "scope"].includes(event.kind);
-        const step = outer ?? (isRoot ? undefined : loose) ?? this.#begin(line, isRoot ? event : undefined);
-        loose = step.root ? undefined : step;
-        step.events.push(event);
-        step.end = index + 1;
-        this.#stepOf.set(event, step);
+        // An op's converted arguments are freed just after it.
+        const goesOn = !isRoot && (!latest?.root || event.name === "free");
+        latest = outer ?? (goesOn ? latest : undefined) ?? this.#begin(line, isRoot ? event : undefined);
+        latest.events.push(event);
+        latest.end = index + 1;
+        this.#stepOf.set(event, latest);
       }
     }
-    for (const step of this.steps) step.name = step.root?.name ?? nameOfLoose(step.events);
+    for (const step of this.steps) step.name = step.root?.name ?? nameOfLoose(step);
     for (const dispatch of only("dispatch", events)) {
       for (const step of dispatch.fused.map((index) => this.#stepOf.get(events[index]))) {
         this.#servers.set(step, (this.#servers.get(step) ?? new Set()).add(dispatch));
@@ -88,7 +103,7 @@ export class Story {
   }
 
   /** Gives the line, if the mark is that of one. */
-  #readMark({ name, tensors, start }: EventOf<"mark">): number | undefined {
+  #readMark({ name, tensors, start }: EventOf<"mark">, end: number): number | undefined {
     if (/^line \d+$/.test(name)) return parseInt(name.slice("line ".length));
     for (const tensor of tensors) {
       this.storageName(tensor);
@@ -98,7 +113,7 @@ export class Story {
     if (tensors.length > 0) return undefined;
     const previous = this.sections.at(-1);
     if (previous) previous.end = start;
-    this.sections.push({ name, start, end: endOf(this.events), steps: [] });
+    this.sections.push({ name, start, end, steps: [] });
     return undefined;
   }
 
@@ -106,9 +121,14 @@ export class Story {
     return this.#stepOf.get(event);
   }
 
-  /** The later steps' dispatches that did this one's pointwise work. */
+  /** The later steps' dispatches that did this one's work. */
   serversOf(step: Step): EventOf<"dispatch">[] {
     return [...(this.#servers.get(step) ?? [])].filter((dispatch) => this.stepOf(dispatch) !== step);
+  }
+
+  /** The names of the ops whose work a dispatch does, in the order in which they were called. */
+  opsOf({ fused }: EventOf<"dispatch">): string[] {
+    return [...new Set(fused)].sort((a, b) => a - b).map((index) => this.events[index]?.name ?? "");
   }
 
   /** The variable that held a tensor, or whose gradient goes to a node. */
@@ -123,9 +143,21 @@ export class Story {
   }
 }
 
-function nameOfLoose(events: Event[]): string {
+/** Tells, for each event in turn, whether it frees an earlier run's block, as the garbage collector may at any time. */
+function leftoverTest(): (event: Event) => boolean {
+  const lent = new Set<string>();
+  return (event) => {
+    if (event.kind !== "memory") return false;
+    if (event.name === "allocate") lent.add(blockKey(event));
+    return event.name === "free" && !lent.delete(blockKey(event));
+  };
+}
+
+function nameOfLoose({ events, line }: Step): string {
   const has = (name: string) => events.some((event) => event.name === name);
+  if (line === 0) return "the end";
   if (has("read")) return "read";
+  if (events.some(({ kind }) => kind === "dispatch")) return "launch";
   if (has("allocate")) return "new tensor";
   return events[0]?.name ?? "";
 }

@@ -3,13 +3,13 @@
 import { fill, find } from "../shared/dom.js";
 import { count, duration } from "../shared/format.js";
 import { colour, onSchemeChange } from "../shared/plot.js";
-import { endOf, type Event, only, type Step, type Story } from "./story.js";
+import { endOf, type Event, only, type Step, type Story, sum } from "./story.js";
 
 const ROW = 20;
 const GAP = 22;
-const GUTTER = 44;
+const GUTTER = 50;
 const AXIS = 22;
-const HOST_ROWS = 4;
+const MOST_CALL_ROWS = 3;
 const TONES: Partial<Record<Event["kind"], string>> = {
   op: "series-2",
   scope: "muted",
@@ -57,7 +57,12 @@ export function showTimeline(step: Step | undefined, story: Story, choose: (step
     pen.rect(GUTTER, 0, width, height);
     pen.clip();
     drawAxis(pen, from, to, x, width, height);
-    drawBars(pen, bars.filter(({ start, end }) => end >= from && start <= to), own, x);
+    drawBars(
+      pen,
+      bars.filter(({ start, end }) => end >= from && start <= to),
+      own,
+      x,
+    );
 
     canvas.onclick = ({ offsetX, offsetY }) => {
       const distance = ({ start, end, top }: Bar) =>
@@ -74,18 +79,24 @@ export function showTimeline(step: Step | undefined, story: Story, choose: (step
 function arrange(events: Event[]): { bars: Bar[]; lanes: [string, number][]; height: number } {
   const depths: number[] = [];
   for (const { parent } of events) depths.push((depths[parent ?? -1] ?? -1) + 1);
-  const readsTop = AXIS + HOST_ROWS * ROW + 4;
+  const isCall = ({ kind }: Event) => ["op", "scope", "backward"].includes(kind);
+  const deepest = events.reduce((most, event, at) => (isCall(event) ? Math.max(most, depths[at] ?? 0) : most), 0);
+  const callRows = Math.min(deepest + 1, MOST_CALL_ROWS);
+  const kernelsTop = AXIS + callRows * ROW;
+  const readsTop = kernelsTop + ROW + 4;
   const gpuTop = readsTop + ROW + GAP;
   const bars = events.flatMap((event, at): Bar[] => {
     const depth = depths[at] ?? 0;
-    const isCall = ["op", "scope", "backward"].includes(event.kind);
-    if (!TONES[event.kind] || (isCall && depth >= HOST_ROWS - 1)) return [];
-    const top = event.kind === "read" ? readsTop : AXIS + ROW * (isCall ? depth : HOST_ROWS - 1);
+    if (!TONES[event.kind] || (isCall(event) && depth >= callRows)) return [];
+    const top = isCall(event) ? AXIS + ROW * depth : event.kind === "read" ? readsTop : kernelsTop;
     const bar = { event, start: event.start, end: event.start + event.duration, top };
     return event.kind === "dispatch" && event.gpu ? [bar, { event, ...event.gpu, top: gpuTop, cause: bar }] : [bar];
   });
   const usesGpu = events.some(({ kind }) => kind === "dispatch" || kind === "read");
-  const lanes = Object.entries({ Host: AXIS, ...(usesGpu && { Waits: readsTop, GPU: gpuTop }) });
+  const lanes = Object.entries({
+    Ops: AXIS,
+    ...(usesGpu ? { Queue: kernelsTop, Waits: readsTop, GPU: gpuTop } : { Kernels: kernelsTop }),
+  });
   return { bars, lanes, height: usesGpu ? gpuTop + ROW + 2 : readsTop };
 }
 
@@ -126,21 +137,28 @@ function drawBars(pen: Pen, bars: Bar[], own: Set<Event>, x: Scale): void {
     if (cause) {
       pen.globalAlpha = isOwn ? 1 : 0.2;
       const [above, middle] = [cause.top + ROW - 2, top - GAP / 2];
-      pen.stroke(new Path2D(`M${x(cause.end)} ${above}C${x(cause.end)} ${middle} ${x(start)} ${middle - GAP} ${x(start)} ${top}`));
+      pen.stroke(
+        new Path2D(
+          `M${x(cause.end)} ${above}C${x(cause.end)} ${middle} ${x(start)} ${middle - GAP} ${x(start)} ${top}`,
+        ),
+      );
     }
     pen.globalAlpha = isOwn ? 1 : 0.4;
     pen.fillRect(left, top, width, ROW - 2);
     pen.globalAlpha = 1;
     pen.fillStyle = isOwn && event.kind !== "read" ? surface : text;
-    if (width > 20 && pen.measureText(event.name).width + 6 < width) pen.fillText(event.name, left + 3, top + ROW / 2 - 1);
+    if (width > 20 && pen.measureText(event.name).width + 6 < width)
+      pen.fillText(event.name, left + 3, top + ROW / 2 - 1);
   }
 }
 
 function summary(events: Event[]): string {
   const [dispatches, whole] = [only("dispatch", events), duration(endOf(events) / 1000)];
-  if (dispatches.length === 0) return `On the CPU there is one clock: a kernel is done when its op returns. The run took ${whole}.`;
+  if (events.length === 0) return "";
+  if (dispatches.length === 0)
+    return `On the CPU there is one clock: a kernel is done when its op returns. The run took ${whole}.`;
   const runs = dispatches.flatMap(({ gpu }) => gpu ?? []);
-  const busy = duration(runs.reduce((sum, { start, end }) => sum + end - start, 0) / 1000);
+  const busy = duration(sum(runs.map(({ start, end }) => end - start)) / 1000);
   const asked = `In ${whole} the host launched ${count(dispatches.length)} kernel${dispatches.length === 1 ? "" : "s"}.`;
   return runs.length > 0
     ? `${asked} A line leads from each launch to its run on the GPU, which was busy for ${busy}.`

@@ -1,9 +1,9 @@
-// Colours a few lines of JavaScript or Python.
+// Colours a few lines of JavaScript, Python or WGSL.
 
 import { find, make } from "./dom.js";
 
 const TOKENS =
-  /(?<comment>(?:\/\/|#) .*)|(?<string>"[^"\n]*")|\b(?:(?<keyword>import|export|from|as|const|let|new|async|await|function|for|of|while|yield|return)|(?<number>\d[\d.]*(?:e-?\d+)?))\b|\.?\w+|[^]/g;
+  /(?<comment>(?:\/\/|#) .*)|(?<string>"[^"\n]*")|\b(?:(?<keyword>import|export|from|as|const|let|new|async|await|function|for|of|while|yield|return|if|else|fn|var|struct)|(?<number>\d[\d.]*(?:e-?\d+)?))\b|\.?\w+|[^]/g;
 
 /** `source` as text, with a span around each comment, string, keyword and number. */
 export function highlight(source: string): (Node | string)[] {

@@ -46,6 +46,7 @@ test("an op's event has its name in JavaScript, and its tensors as they were", a
 
 test("an op lists the layers that acted on it", async (on) => {
   const [x, w] = [torch.ones([2, 2], on), torch.ones([2, 2], { ...on, requiresGrad: true })];
+  const onCpu = torch.ones([2]);
   const seen = await profile(() => {
     x.exp();
     w.exp();
@@ -54,7 +55,7 @@ test("an op lists the layers that acted on it", async (on) => {
     w.select(0, 0);
     x.neg_();
     torch.autocast("bfloat16", () => x.mm(w));
-    torch.autograd.detectAnomaly(() => x.exp());
+    torch.autograd.detectAnomaly(() => onCpu.exp());
   });
   equal(
     calls(seen).map(({ layers }) => layers.join()),
