@@ -1,6 +1,6 @@
 // The blocks that the program has borrowed from the allocators, as they stand after a step.
 
-import { fill, make } from "../shared/dom.js";
+import { fill, find, make } from "../shared/dom.js";
 import { bytes, count } from "../shared/format.js";
 import { blockKey, only, type Step, type Story } from "./story.js";
 
@@ -43,7 +43,9 @@ export function showBlocks(step: Step | undefined, story: Story): void {
         make("small", {}, loans > 1 ? `lent ${count(loans)} times` : "lent once"),
       ),
     );
-  fill("#blocks", ...tiles);
+  const list = find("#blocks", HTMLElement);
+  list.replaceChildren(...tiles);
+  list.parentElement?.scrollTo(0, list.querySelector<HTMLElement>(".current")?.offsetTop ?? 0);
   const total = (isLent: boolean) =>
     bytes(all.reduce((sum, block) => sum + (block.isLent === isLent ? block.size : 0), 0));
   fill(

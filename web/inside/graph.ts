@@ -11,6 +11,8 @@ interface Point {
 }
 
 const MOST_NODES = 40;
+/** A wide graph shrinks this far to fit, and then scrolls. */
+const LEAST_SCALE = 0.68;
 const HEIGHT = 26;
 const LETTER_WIDTH = 7.2;
 
@@ -52,11 +54,13 @@ export function showGraph(step: Step | undefined, story: Story): void {
   });
   const { width, height } = graph.graph() as { width: number; height: number };
   const label = `${nodes.size} nodes, with the leaves at the top`;
-  const size = { width, height, viewBox: `0 0 ${width} ${height}` };
+  const box = find("#graph", HTMLElement);
+  const scale = Math.max(LEAST_SCALE, Math.min(box.clientWidth / width, 1));
+  const size = { width: Math.floor(scale * width), height: scale * height, viewBox: `0 0 ${width} ${height}` };
   fill("#graph", svg("svg", { ...size, role: "group", "aria-label": label }, ...edges, ...boxes));
 
-  const [box, { x, y }] = [find("#graph", HTMLElement), graph.node(String(focus)) as Point];
-  box.scrollTo(x - box.clientWidth / 2, y - box.clientHeight / 2);
+  const { x, y } = graph.node(String(focus)) as Point;
+  box.scrollTo(scale * x - box.clientWidth / 2, scale * y - box.clientHeight / 2);
 }
 
 /** The nodes nearest to `focus`, oldest first. A leaf's other uses are left out, as they join every step of a loop. */

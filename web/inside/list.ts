@@ -46,7 +46,10 @@ export function showSteps(story: Story, choose: (step: Step) => void): void {
 export function markStep(at: number): void {
   list.querySelector("[aria-selected=true]")?.setAttribute("aria-selected", "false");
   const row = document.getElementById(`step-${at}`);
-  if (!row) return list.removeAttribute("aria-activedescendant");
+  if (!row) {
+    list.removeAttribute("aria-activedescendant");
+    return;
+  }
   row.ariaSelected = "true";
   list.setAttribute("aria-activedescendant", row.id);
   const margin = 2 * row.offsetHeight;

@@ -7,8 +7,8 @@ import { only, type Section, type Story, sum } from "./story.js";
 const MOST_SECTIONS = 50;
 const HEADINGS = [
   "Mark",
-  "Where the host’s time went",
   "Host",
+  "Where the host’s time went",
   "Ops",
   "Each op",
   "On the GPU",
@@ -39,8 +39,8 @@ function summarise({ name, start, end, steps }: Section): HTMLElement {
   });
   return row(
     name,
-    make("div", { className: "shares" }, ...bar),
     time(end - start),
+    make("div", { className: "shares" }, ...bar),
     count(ops.length),
     time(sum(ops) / ops.length),
     time(sum(only("dispatch", events).map(({ gpu }) => (gpu ? gpu.end - gpu.start : 0)))),

@@ -29,7 +29,10 @@ function showShader(dispatch: EventOf<"dispatch"> | undefined, story: Story, sha
   const pointwise = text.querySelector<HTMLElement>(".pointwise");
   text.scrollTop = pointwise ? pointwise.offsetTop - text.clientHeight / 5 : 0;
 
-  if (!dispatch) return fill("#shader", shaders.length > 0 ? "This step needed no kernel." : ON_THE_CPU);
+  if (!dispatch) {
+    fill("#shader", shaders.length > 0 ? "This step needed no kernel." : ON_THE_CPU);
+    return;
+  }
   const ops = story.opsOf(dispatch).join(", ");
   const shading = pointwise ? " The shaded lines do the pointwise work." : "";
   fill("#shader", make("code", {}, dispatch.name), ops ? `, as it was written for ${ops}.` : ".", shading);

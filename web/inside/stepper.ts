@@ -28,7 +28,10 @@ export function showStepper({ steps }: Story, choose: (step: Step | undefined) =
     choose(steps[slider.valueAsNumber]);
   };
   play.onclick = () => {
-    if (timer !== undefined) return pause();
+    if (timer !== undefined) {
+      pause();
+      return;
+    }
     const advance = () => {
       choose(steps[isAtEnd() ? 0 : slider.valueAsNumber + 1]);
       if (isAtEnd()) pause();

@@ -116,7 +116,7 @@ type Scale = (time: number) => number;
 
 function drawAxis(pen: Pen, from: number, to: number, x: Scale, width: number, height: number): void {
   // Labels have three figures, which must tell neighbours apart.
-  const least = Math.max(((to - from) * 90) / width, to / 200);
+  const least = Math.max(((to - from) * 70) / width, to / 200);
   const decade = 10 ** Math.floor(Math.log10(least));
   const spacing = decade * ([1, 2, 5].find((factor) => factor * decade >= least) ?? 10);
   for (let time = Math.max(Math.ceil(from / spacing), 0) * spacing; time <= to; time += spacing) {

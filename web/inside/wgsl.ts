@@ -2,9 +2,9 @@
 
 const INDENT = "  ";
 
-/** Whether an item computes pointwise ops, which the package does in steps from `s0`. */
+/** Whether an item is a chain of pointwise ops, whose steps start from `s0`, or one op's formula, such as `n5`. */
 export function isPointwise(item: string): boolean {
-  return /^fn \w+\(s0: /.test(item);
+  return /^fn (\w+\(s0: |n\d+\()/.test(item);
 }
 
 /** A function or the like, with a line for each statement and each field. Only white space changes. */

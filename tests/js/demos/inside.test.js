@@ -97,7 +97,7 @@ const PRESETS = {
     assert.deepEqual(await column(page, "Kernels"), [onGpu ? "1" : "5", "5"]);
     assert.match(await text(page, "#output"), /^(3163\.\d+) \1$/);
     assert.match(await text(page, "#shader"), onGpu ? /written for mul, add, tanh, abs, sum\./ : /ahead of time/);
-    assert.equal(await page.locator("#wgsl .pointwise").count(), onGpu ? 1 : 0);
+    assert.equal(await page.locator("#wgsl .pointwise").count(), onGpu ? 5 : 0);
   },
 
   async blocks(page) {
@@ -156,6 +156,27 @@ for (const device of devices) {
     assert.equal(await text(page, "#coloured .current"), "x.mm(x);");
   });
 }
+
+testPage(
+  "inside: a training loop is told in part, and can be followed to its end",
+  "inside/?device=cpu",
+  async (page) => {
+    const source = `const { Linear, ReLU, Sequential } = torch.nn;
+const model = new Sequential(new Linear(4, 8), new ReLU(), new Linear(8, 3));
+const optimizer = new torch.optim.Adam(model.parameters());
+for (let step = 0; step < 150; step++) {
+  optimizer.zeroGrad();
+  const logits = model.forward(torch.randn([3, 4]));
+  F.crossEntropy(logits, torch.arange(3)).backward();
+  optimizer.step();
+}`;
+    assert.equal(await run(page, source), "");
+    assert.match(await text(page, "#steps li:last-child"), /^and [\d,]+ more$/);
+    await page.press("#position", "End");
+    assert.equal(await text(page, "#coloured .current"), "optimizer.step();");
+    assert.match(await text(page, "#step-name"), /^adam/i);
+  },
+);
 
 testPage("inside: a program that is stuck can be stopped", "inside/?device=cpu", async (page) => {
   for (const source of [
