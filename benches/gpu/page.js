@@ -73,7 +73,8 @@ async function checkAndTime(task, expected) {
   try {
     const { length, sums } = await answer(task);
     const off = Math.max(...sums.map((sum, at) => Math.abs(sum - (expected.sums[at] ?? NaN)))) / expected.norm;
-    if (length !== expected.length || !(off <= TOLERANCE)) throw new Error(`off by ${off.toExponential(1)} of the norm`);
+    if (length !== expected.length || !(off <= TOLERANCE))
+      throw new Error(`off by ${off.toExponential(1)} of the norm`);
     return await millisecondsPerOp(task);
   } finally {
     await task.dispose();

@@ -63,7 +63,8 @@ function usesOfParameters(module: Module): Map<Tensor, number> {
     const prefix = path && `${path}.`;
     if (part instanceof Linear) byName.set(`${prefix}weight`, LINEAR);
     if (part instanceof Embedding && part.maxNorm === null) byName.set(`${prefix}weight`, LOOKUP);
-    if (part instanceof ExportedModule) for (const { name, uses } of part.listMembers()) byName.set(prefix + name, uses);
+    if (part instanceof ExportedModule)
+      for (const { name, uses } of part.listMembers()) byName.set(prefix + name, uses);
   }
   const found = new Map<Tensor, number>();
   for (const [name, parameter] of module.namedParameters({ removeDuplicate: false }))

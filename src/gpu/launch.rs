@@ -55,14 +55,13 @@ pub(super) struct Launch<'a> {
     arguments: Vec<Argument<'a>>,
     largest_count: usize,
     effort: u64,
-    only_compiles: bool,
 }
 
 impl<'a> Launch<'a> {
     /// A launch of the function `kernel`, in which `T` holds values of `compute`.
     pub fn new(kernel: Name, compute: DType) -> Self {
         let (spec, words) = (Spec::new(kernel, compute), Vec::with_capacity(64));
-        Self { spec, words, arguments: Vec::new(), largest_count: 0, effort: 0, only_compiles: false }
+        Self { spec, words, arguments: Vec::new(), largest_count: 0, effort: 0 }
     }
 
     fn part(&mut self, part: Part, words: &[u32]) -> &mut Self {
@@ -140,13 +139,6 @@ impl<'a> Launch<'a> {
     /// How many multiply-adds the kernel makes in all. Drivers reset a GPU that stays too long on one submission.
     pub fn effort(&mut self, effort: u64) -> &mut Self {
         self.effort = effort;
-        self
-    }
-
-    /// Has the run compile the shader and dispatch nothing, so that its first real use comes with no pause.
-    #[allow(dead_code)]
-    pub fn prepare(&mut self) -> &mut Self {
-        self.only_compiles = true;
         self
     }
 
@@ -238,14 +230,14 @@ impl<'a> Launch<'a> {
             words: std::mem::take(&mut self.words),
             operands: Vec::new(),
             events: recorder::current().into_iter().collect(),
-            tasks: if self.only_compiles { 0 } else { tasks },
+            tasks,
             tasks_per_group,
             effort: self.effort.max(tasks as u64),
             tail: None,
             op: kernel::current_op(),
         };
         for &Argument { name, window, value, access, role } in &self.arguments {
-            let is_result = role == Role::Result && !self.only_compiles;
+            let is_result = role == Role::Result;
             launch.tail = launch.tail.or(is_result.then(|| window.layout.numel()));
             let (view, per_thread) = (View::spanning(window)?, is_result.then_some(1));
             launch.operands.push(Operand { name, view, value, access, per_thread });

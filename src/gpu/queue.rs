@@ -35,7 +35,6 @@ pub(super) struct Dispatch<'a> {
     pub spec: &'a Spec,
     pub parameters: &'a [u32],
     pub bindings: &'a [Binding],
-    /// With none, the shader is only compiled.
     pub groups: usize,
     pub effort: u64,
     pub events: &'a [Ticket],
@@ -117,9 +116,6 @@ impl Queue {
             self.stats.pipelines += 1;
             self.pipelines.len() - 1
         });
-        if groups == 0 {
-            return;
-        }
         let size = size_of_val(parameters).next_multiple_of(16);
         let is_long = !self.batch.is_empty() && self.batch_effort + effort > context.limits.effort_per_submit;
         if is_long || self.parameters.len() + size > RING_BYTES {

@@ -78,7 +78,10 @@ await test(`${GPU_CALLS} calls on the GPU, in Chromium`, { skip: !devices.includ
       const module = await import(path);
       return /** @type {{ Fuzzer: typeof Fuzzer }} */ (module).Fuzzer.of(entries);
     };
-    const inPage = await page.evaluateHandle(start, /** @type {[string, typeof table]} */ (["/tests/js/fuzz/fuzzer.js", table]));
+    const inPage = await page.evaluateHandle(
+      start,
+      /** @type {[string, typeof table]} */ (["/tests/js/fuzz/fuzzer.js", table]),
+    );
     return { page, complaints, inPage };
   };
   let { page, complaints, inPage } = await open();

@@ -55,5 +55,11 @@ export async function soak(device, steps) {
   const seconds = (rounds) => rounds.reduce((sum, part) => sum + part.seconds, 0);
   // Later rounds with `scope` inherit the other loop's garbage and cache.
   const extraPeak = Math.max(...bare.map(({ peak }) => peak)) - Number(scoped[0]?.peak);
-  return { garbage, extraPeak, scopedSeconds: seconds(scoped), bareSeconds: seconds(bare), hasLearnt: loss < firstLoss };
+  return {
+    garbage,
+    extraPeak,
+    scopedSeconds: seconds(scoped),
+    bareSeconds: seconds(bare),
+    hasLearnt: loss < firstLoss,
+  };
 }

@@ -30,7 +30,9 @@ async function take(tensor) {
 }
 
 export function prepare(kind, inputs) {
-  const orders = inputs.map(({ shape, transposed }, at) => ORDERS[kind]?.[at] ?? (transposed ? [1, 0] : [...shape.keys()]));
+  const orders = inputs.map(
+    ({ shape, transposed }, at) => ORDERS[kind]?.[at] ?? (transposed ? [1, 0] : [...shape.keys()]),
+  );
   const arranged = (data, shape, order) => tf.tidy(() => tf.transpose(tf.tensor(data, shape), order));
   const [first, ...rest] = inputs.map(({ data, shape }, at) => arranged(data, shape, orders[at]));
   const back = orders[0].map((_, dim) => orders[0].indexOf(dim));

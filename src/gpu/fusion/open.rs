@@ -181,7 +181,7 @@ impl OpenLaunch {
         let groups = self.tasks.div_ceil(self.tasks_per_group);
         let slices = self.effort.div_ceil(context.limits.effort_per_submit).max(1);
         let step = (groups as u64).div_ceil(slices).max(1) as usize;
-        for first in (0..groups.max(1)).step_by(step) {
+        for first in (0..groups).step_by(step) {
             let end = groups.min(first + step);
             self.words.truncate(fixed);
             // As in `Spec::source`.

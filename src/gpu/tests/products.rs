@@ -38,18 +38,16 @@ fn quad_forms() -> [[Arrange; 2]; 4] {
     [[rows, rows], [rows, columns], [columns, rows], [columns, columns]]
 }
 
-/// The right factor and the bias are shared by all but the last batch dimension.
+/// The right factor and the bias are shared by all but the last batch dimension. Every result must be exact.
 fn product_case(batches: &[usize], [m, k, n]: [usize; 3], layouts: [Arrange; 2], dtype: DType) {
     let shape = |rows, columns| [batches, &[rows, columns]].concat();
     let left = layouts[0](&shape(m, k));
     let right = layouts[1](&shape(k, n)[batches.len().saturating_sub(1)..]);
-    // Rounding errors in a sum of random terms grow about as fast as their number.
-    let tolerance = 2e-6 + 2e-8 * k as f64;
     for has_bias in [false, true] {
-        compare((&left, &right, dtype, has_bias), tolerance, |rig| {
-            let (a, b) = (rig.island(left.clone(), dtype), rig.island(right.clone(), dtype));
+        compare((&left, &right, dtype, has_bias), 0.0, |rig| {
+            let [a, b] = [&left, &right].map(|layout| rig.island_of(layout.clone(), dtype, Rig::sixteenth));
             let b = b.with_layout(b.layout.broadcast_to(&shape(k, n))?);
-            let bias = rig.random(packed(&[n]).broadcast_to(&shape(m, n))?, dtype);
+            let bias = rig.drawn(packed(&[n]).broadcast_to(&shape(m, n))?, dtype, Rig::sixteenth);
             let out = rig.drawn(packed(&shape(m, n)), dtype, |_| f64::NAN);
             rig.kernels.matmul(&a, &b, has_bias.then_some(&bias), &out).map(|()| out)
         });

@@ -95,6 +95,15 @@ impl Rig {
 
     /// Random floats, with NaN all around and between them.
     pub fn island(&mut self, layout: Layout, dtype: DType) -> Window {
+        self.island_of(layout, dtype, Self::real)
+    }
+
+    /// A sixteenth in (-1, 1). Sums of their products are exact in `float32`, whatever the order.
+    pub fn sixteenth(&mut self) -> f64 {
+        (self.real() * 16.0).trunc() / 16.0
+    }
+
+    pub fn island_of(&mut self, layout: Layout, dtype: DType, draw: fn(&mut Self) -> f64) -> Window {
         let mut is_inside = vec![false; layout.offset + layout.span()];
         for element in 0..layout.numel() {
             let step = |(at, rest): (usize, usize), (size, stride)| (at + rest % size * stride, rest / size);
@@ -102,7 +111,7 @@ impl Rig {
         }
         let next = std::cell::Cell::new(0);
         self.drawn(layout, dtype, |rig| match is_inside.get(next.replace(next.get() + 1)) {
-            Some(true) => rig.real(),
+            Some(true) => draw(rig),
             _ => f64::NAN,
         })
     }

@@ -30,7 +30,13 @@ test("an exception under every mode, in a hook in a scope, leaves no mode and no
   const w = torch.ones([4], { requiresGrad: true, ...on });
   await holds(w, [1, 1, 1, 1]);
   const before = torch.memoryStats(on.device).allocatedBytes;
-  const raise = () => torch.inferenceMode(() => torch.scope(() => { w.clone(); throw mine; }));
+  const raise = () =>
+    torch.inferenceMode(() =>
+      torch.scope(() => {
+        w.clone();
+        throw mine;
+      }),
+    );
   const step = () => {
     const y = w.exp().sum();
     y.registerHook(raise);

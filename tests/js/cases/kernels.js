@@ -76,7 +76,8 @@ for (const [kernel, queries, keys, width, hides, backward] of ATTENTIONS) {
     /** @type {(heads: number, rows: number) => torch.Tensor} */
     const factor = (heads, rows) => poisoned([1, heads, rows, width], 1, "float32", device).requiresGrad_(backward);
     const [query, key, value] = [factor(2, queries), factor(1, keys), factor(1, keys)];
-    const hidden = hides === "future" ? { isCausal: true } : { attnMask: torch.rand([queries, keys]).gt(0.3).to(device) };
+    const hidden =
+      hides === "future" ? { isCausal: true } : { attnMask: torch.rand([queries, keys]).gt(0.3).to(device) };
     const output = F.scaledDotProductAttention(query, key, value, { enableGqa: true, ...hidden });
     if (backward) output.square().sum().backward();
     return [output, ...[query, key, value].flatMap(({ grad }) => (grad ? [grad] : []))];

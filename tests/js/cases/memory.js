@@ -101,7 +101,12 @@ test("a loop with one awaited read and no clean-up runs in flat memory", async (
   const [steps, bytes] = [64, 8 << 20];
   const start = torch.memoryStats(on.device).allocatedBytes;
   const survivor = torch.tensor(5, on);
-  for (const read of [() => survivor.add(1).item(), () => survivor.cpu(), () => survivor.nonzero(), torch.gpu.synchronize]) {
+  for (const read of [
+    () => survivor.add(1).item(),
+    () => survivor.cpu(),
+    () => survivor.nonzero(),
+    torch.gpu.synchronize,
+  ]) {
     let most = 0;
     for (let step = 0; step < steps; step++) {
       torch.empty([bytes], { dtype: "uint8", ...on });
@@ -119,7 +124,12 @@ test("a size that overflows, or that JavaScript cannot hold, is an error", async
   await fails("shape", /^expand: .*overflows/, () => one.expand(2 ** 32 + 1));
   await fails("out-of-memory", /^zeros: /, () => torch.zeros([2 ** 30], { dtype: "int64", ...on }));
   await fails("out-of-memory", /^tolist: .*toTypedArray/, () => one.expand(2 ** 30, 0, 1).tolist());
-  await fails("out-of-memory", /./, () => one.long().expand(2 ** 31 - 1).toTypedArray());
+  await fails("out-of-memory", /./, () =>
+    one
+      .long()
+      .expand(2 ** 31 - 1)
+      .toTypedArray(),
+  );
   await holds(one.add_(1), [2]);
 });
 

@@ -24,7 +24,12 @@ for (const [name, fill] of Object.entries(FILLERS)) {
     });
     hoard.length = 0;
     await holds(survivor, [7]);
-    await holds(bytes(24 * MIB).fill_(1).get(-1), 1);
+    await holds(
+      bytes(24 * MIB)
+        .fill_(1)
+        .get(-1),
+      1,
+    );
   });
 }
 

@@ -43,7 +43,10 @@ test("1,000 steps of a growing cat keep reserved memory under 3 times the live p
   for (let step = 1; step < 1000; step++) {
     const previous = cache;
     cache = torch.cat([previous, row]);
-    await cache.get(-1, -1).item().finally(() => previous.dispose());
+    await cache
+      .get(-1, -1)
+      .item()
+      .finally(() => previous.dispose());
     most = Math.max(most, torch.memoryStats("gpu").reservedBytes);
   }
   const { peakAllocatedBytes } = torch.memoryStats("gpu");
@@ -108,7 +111,8 @@ test("init gets a new device even before the browser has announced the loss", as
 test("with no adapter or no device, init succeeds with the CPU and says why", async (on) => {
   await loseDevice();
   const refuse = () => Promise.reject(new Error("not today"));
-  const withoutDevice = async () => Object.assign((await navigator.gpu.requestAdapter()) ?? {}, { requestDevice: refuse });
+  const withoutDevice = async () =>
+    Object.assign((await navigator.gpu.requestAdapter()) ?? {}, { requestDevice: refuse });
   /** @type {[() => Promise<unknown>, RegExp][]} */
   const entryPoints = [
     [() => Promise.resolve(null), /no GPU adapter/],

@@ -20,13 +20,43 @@ import { GENERATOR, LAYOUTS, MOST_STORED, ODDITIES, product, TensorPlan } from "
 const DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64"];
 const SMALL_INTS = [0, 0, 1, 1, 1, 2, 2, 3, 4, 5, -1, -1, -2, -3];
 const EDGE_INTS = [
-  ...[-5, 7, 31, 33, 63, 64, 65, -65, 257, 2 ** 30, 2 ** 31 - 1, 2 ** 31, -(2 ** 31), 2 ** 32 - 1, 2 ** 32, 2 ** 32 + 1],
+  ...[
+    -5,
+    7,
+    31,
+    33,
+    63,
+    64,
+    65,
+    -65,
+    257,
+    2 ** 30,
+    2 ** 31 - 1,
+    2 ** 31,
+    -(2 ** 31),
+    2 ** 32 - 1,
+    2 ** 32,
+    2 ** 32 + 1,
+  ],
   ...[2 ** 53 - 1, 2n ** 62n, 2n ** 63n - 1n, -(2n ** 63n), 1n - 2n ** 63n],
 ];
 const FLOATS = [0.5, 0.1, 1.5, -0.5, -0, 1e-30, 5e-324, 1e10 + 0.5, 1e19, 1e39, -1e300, NaN, Infinity, -Infinity];
 const SIZES = [0, 0, 0, 1, 1, 1, 2, 3, 5, 17, 65];
 const VAST_SIZES = [2 ** 16, 2 ** 24, 2 ** 30, 2 ** 31 - 1];
-const TEXTS = ["", "ij,jk->ik", "ii", "...i->i...", "i,i,i", "ij->k", "...,...", "iij->jj", "->", "a.b", "1:2:0", "mean"];
+const TEXTS = [
+  "",
+  "ij,jk->ik",
+  "ii",
+  "...i->i...",
+  "i,i,i",
+  "ij->k",
+  "...,...",
+  "iij->jj",
+  "->",
+  "a.b",
+  "1:2:0",
+  "mean",
+];
 const SLICES = ["...", ":", "1:", "::2", "-9:9", "2:1", "::-1", "::0", "4294967296:", "::9223372036854775807"];
 /** Families that make a result before they read their input, so that a vast one is refused, not worked through. */
 const QUICK_TO_REFUSE = ["view", "shape", "pointwise", "activation", "copy", "creation"];
