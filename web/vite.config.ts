@@ -9,6 +9,7 @@ const pages = [".", ...readdirSync(root)].map((folder) => join(root, folder, "in
 const BUNDLED = [
   "@fontsource-variable/instrument-sans/LICENSE",
   "@fontsource-variable/jetbrains-mono/LICENSE",
+  "@huggingface/jinja/LICENSE",
   "@huggingface/tokenizers/LICENSE",
   "comlink/LICENSE",
   "unzipit/LICENSE.md",

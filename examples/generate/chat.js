@@ -1,24 +1,28 @@
-// Puts a message in the form that a chat model was taught.
+// Puts a message in the form that a chat model was taught, in Node and on a page alike.
 
-import { readFile } from "node:fs/promises";
 import { Template } from "@huggingface/jinja";
-import { modelFile } from "../common/download.js";
-import { readJson } from "./files.js";
 
 /** @typedef {string | { content: string } | null} Token */
 
 /**
- * The prompt after which `model` writes its answer to `message`.
- * @param {string} model
+ * A model's files, by their names.
+ * @typedef {object} Files
+ * @property {string} model what to call it in an error
+ * @property {(name: string) => Promise<string>} text
+ * @property {(name: string) => Promise<unknown>} json
+ */
+
+/**
+ * The prompt after which a model writes its answer to `message`.
+ * @param {Files} files
  * @param {string} message
  */
-export async function chatPrompt(model, message) {
+export async function chatPrompt(files, message) {
   const settings = /** @type {{ chat_template?: string, bos_token?: Token, eos_token?: Token }} */ (
-    await readJson(model, "tokenizer_config.json")
+    await files.json("tokenizer_config.json")
   );
-  const inOwnFile = async () => readFile(await modelFile(model, "chat_template.jinja"), "utf8");
-  const template = settings.chat_template ?? (await inOwnFile().catch(() => ""));
-  if (!template) throw new Error(`${model} has no chat template`);
+  const template = settings.chat_template ?? (await files.text("chat_template.jinja").catch(() => ""));
+  if (!template) throw new Error(`${files.model} has no chat template`);
   /** @param {Token | undefined} token */
   const text = (token) => (typeof token === "string" ? token : token?.content);
   return new Template(template).render({

@@ -5,8 +5,15 @@ import * as torch from "cresset";
 import { modelFile } from "../common/download.js";
 import { Writer } from "./writer.js";
 
-/** @type {(model: string, name: string) => Promise<unknown>} */
-export const readJson = async (model, name) => readFile(await modelFile(model, name), "utf8").then(JSON.parse);
+/**
+ * @param {string} model a folder, or a repository on Hugging Face
+ * @returns {import("./chat.js").Files}
+ */
+export function filesOf(model) {
+  /** @param {string} name */
+  const text = async (name) => readFile(await modelFile(model, name), "utf8");
+  return { model, text, json: (name) => text(name).then(JSON.parse) };
+}
 
 /**
  * @param {string} model a folder, or a repository on Hugging Face
@@ -14,7 +21,8 @@ export const readJson = async (model, name) => readFile(await modelFile(model, n
  * @param {torch.quantization.Scheme | undefined} quantize
  */
 export async function loadWriter(model, device, quantize) {
-  const [config, tokenizer] = [await readJson(model, "config.json"), await readJson(model, "tokenizer.json")];
+  const { json } = filesOf(model);
+  const [config, tokenizer] = [await json("config.json"), await json("tokenizer.json")];
   /** @type {Record<string, torch.Tensor>} */
   const weights = await torch.load(await modelFile(model, "model.safetensors"), { device });
   const writer = new Writer(config, tokenizer, weights, { quantize });

@@ -5,7 +5,7 @@ import * as torch from "cresset";
 import { pickDevice } from "../common/device.js";
 import { run, wholeNumber } from "../common/program.js";
 import { chatPrompt } from "./chat.js";
-import { loadWriter } from "./files.js";
+import { filesOf, loadWriter } from "./files.js";
 
 await run(async () => {
   const { values: flags } = parseArgs({
@@ -23,11 +23,15 @@ await run(async () => {
   const { quantize, chat } = flags;
   if (quantize !== undefined && quantize !== "int8" && quantize !== "int4")
     throw new Error(`--quantize takes int8 or int4, not "${quantize}"`);
-  const options = { tokens: wholeNumber("tokens", flags.tokens), temperature: Number(flags.temperature), isTemplated: chat };
+  const options = {
+    tokens: wholeNumber("tokens", flags.tokens),
+    temperature: Number(flags.temperature),
+    isTemplated: chat,
+  };
   const { device, described } = await pickDevice(flags.device);
   if (flags.seed !== undefined) torch.manualSeed(wholeNumber("seed", flags.seed));
 
-  const prompt = chat ? await chatPrompt(flags.model, flags.prompt) : flags.prompt;
+  const prompt = chat ? await chatPrompt(filesOf(flags.model), flags.prompt) : flags.prompt;
   const writer = await loadWriter(flags.model, device, quantize);
   if (!chat) process.stdout.write(prompt);
   for await (const piece of writer.continue(prompt, options)) process.stdout.write(piece);

@@ -30,6 +30,8 @@ export class Writer {
     this.tokenizer = new Tokenizer(/** @type {object} */ (tokenizer), { clean_up_tokenization_spaces: false });
     /** The tokens that end a text. */
     this.ends = [this.config.eos_token_id ?? []].flat();
+    /** The most tokens that the model reads. */
+    this.context = this.config.model_type === "llama" ? this.config.max_position_embeddings : this.config.n_positions;
     const family = this.config.model_type === "llama" ? Llama : Gpt2;
     /** @type {(key: string, weight: torch.Tensor) => torch.Tensor} */
     const ready = (key, weight) =>
@@ -57,10 +59,9 @@ export class Writer {
    * @param {number} length
    */
   begin(length) {
-    const { config, weights } = this;
-    const most = config.model_type === "llama" ? config.max_position_embeddings : config.n_positions;
-    if (length > most)
-      throw new Error(`the prompt and its continuation take ${length} tokens, but the model reads ${most}`);
+    const { config, weights, context } = this;
+    if (length > context)
+      throw new Error(`the prompt and its continuation take ${length} tokens, but the model reads ${context}`);
     return config.model_type === "llama" ? new Llama(config, weights, length) : new Gpt2(config, weights, length);
   }
 
@@ -70,7 +71,7 @@ export class Writer {
   }
 
   /**
-   * Yields the pieces of text that follow `prompt`.
+   * Yields the text that each token adds to `prompt`, which is none if the token ends in the middle of a character.
    * @param {string} prompt
    * @param {{ tokens: number, temperature: number, isTemplated?: boolean }} options
    */
@@ -91,9 +92,9 @@ export class Writer {
         unread = [next];
         unwritten.push(next);
         const piece = this.tokenizer.decode([...written, ...unwritten]).slice(this.tokenizer.decode(written).length);
-        if (piece.endsWith("\uFFFD")) continue;
-        [written, unwritten] = [unwritten, []];
-        yield piece;
+        const isWhole = !piece.endsWith("\uFFFD");
+        if (isWhole) [written, unwritten] = [unwritten, []];
+        yield isWhole ? piece : "";
       }
     } finally {
       model.dispose();

@@ -8,13 +8,14 @@ import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { modelFile } from "../../examples/common/download.js";
 import { serveFolder } from "../../xtask/js/server.js";
-import { losses, outcome, pauseAfter } from "./demos/driving.js";
+import { askToWrite, losses, outcome, pauseAfter } from "./demos/driving.js";
 import { openSite } from "./demos/open.js";
 
 const { FASHION_MNIST = "/usr/share/datasets/fashion-mnist" } = process.env;
 const PROMPT = "The history of the bicycle begins";
 /** What PyTorch writes. */
 const TEXT = `${PROMPT} with the introduction of the bicycle in the early 1900s. The bicycle was a`;
+const GPT2 = "distilbert/distilgpt2";
 const LLAMA = "HuggingFaceTB/SmolLM2-135M-Instruct";
 const LLAMA_TEXT = `${PROMPT} in the 18th century, with the first recorded bicycle being invented by`;
 
@@ -27,7 +28,9 @@ process.on("exit", () => rmSync(scratch, { recursive: true }));
 const program = (command) => (example, fields) => {
   const [name = "", ...words] = command(example);
   const saving = { "log-every": "1", data: FASHION_MNIST, out: join(scratch, "cnn.safetensors") };
-  const flags = Object.entries({ ...fields, ...(example === "train" && saving) }).map(([flag, value]) => value ? `--${flag}=${value}` : `--${flag}`);
+  const flags = Object.entries({ ...fields, ...(example === "train" && saving) }).map(([flag, value]) =>
+    value ? `--${flag}=${value}` : `--${flag}`,
+  );
   return execFileSync(name, [...words, ...flags], { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
 };
 
@@ -46,18 +49,14 @@ async function onPage(example, { device = "", ...fields }) {
 }
 
 /** @type {(page: import("playwright-core").Page, fields: Record<string, string>) => Promise<string>} */
-async function write(page, fields) {
-  const model = await serveModel();
+async function write(page, { model = GPT2, chat, ...fields }) {
+  const server = await serveModel(model);
   try {
-    for (const [name, value] of Object.entries({ ...fields, model: model.origin }))
-      await page.fill(`[name=${name}]`, value);
-    await page.uncheck("[name=chat]");
-    await page.getByLabel("float32").check();
-    await page.click(".primary");
     assert.equal(await outcome(page), "");
+    assert.equal(await askToWrite(page, { ...fields, model: server.origin, chat: chat !== undefined }), "");
     return await page.innerText("#text");
   } finally {
-    model.close();
+    server.close();
   }
 }
 
@@ -77,10 +76,11 @@ async function train(page, steps) {
     .join("\n");
 }
 
-async function serveModel() {
+/** @param {string} model */
+async function serveModel(model) {
   let path = "";
-  for (const name of ["config.json", "tokenizer.json", "model.safetensors"])
-    path = await modelFile("distilbert/distilgpt2", name);
+  for (const name of ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"])
+    path = await modelFile(model, name);
   return serveFolder(dirname(path));
 }
 
@@ -98,7 +98,6 @@ for (const { host, hasGpu, run } of hosts) {
     await test(`${host}, ${device}: generate writes what PyTorch does`, async () => {
       assert.equal((await run("generate", { prompt: PROMPT, tokens: "16", temperature: "0", device })).trim(), TEXT);
     });
-    if (run === onPage) continue;
     await test(`${host}, ${device}: a Llama writes and answers what PyTorch's does, with 8 bits too`, async () => {
       const greedy = { model: LLAMA, tokens: "16", temperature: "0", device };
       assert.equal((await run("generate", { ...greedy, prompt: PROMPT })).trim(), LLAMA_TEXT);

@@ -66,3 +66,23 @@ export async function pauseAfter(page, step) {
   assert.equal(await outcome(page), "");
   assert.equal(await page.innerText("[role=status]"), "Paused");
 }
+
+/**
+ * Fills in the page "Write" for a model of the visitor's own. By default it is not quantised.
+ * @param {Page} page
+ * @param {{ model: string, quantize?: string, chat?: boolean, prompt?: string, tokens?: string, temperature?: string,
+ *   seed?: string }} settings
+ */
+export async function chooseToWrite(page, { quantize = "", chat = false, ...fields }) {
+  await page.getByLabel("Another").check();
+  for (const [name, value] of Object.entries(fields)) await page.fill(`[name=${name}]`, value);
+  await page.check(`[name=quantize][value="${quantize}"]`);
+  await page.setChecked("[name=chat]", chat);
+}
+
+/** Has the page "Write" write, and gives its error message. @type {(...given: Parameters<typeof chooseToWrite>) => Promise<string>} */
+export async function askToWrite(page, settings) {
+  await chooseToWrite(page, settings);
+  await page.click("#go");
+  return outcome(page);
+}
