@@ -54,7 +54,7 @@ export class ModelFiles implements Files {
     onProgress: (sofar: torch.Progress) => void,
   ): Promise<Record<string, torch.Tensor>> {
     const options = { device, onProgress, signal: this.#signal, cache: true };
-    return torch.load<Record<string, torch.Tensor>>(this.#folder + WEIGHTS, options).catch((cause: unknown) => {
+    return torch.load(this.#folder + WEIGHTS, options).catch((cause: unknown) => {
       if (!(cause instanceof torch.CressetError)) throw cause;
       throw new Error(`Cannot load ${cause.message.replace(/^load: /, "")}`, { cause });
     });

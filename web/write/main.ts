@@ -4,7 +4,6 @@ import { proxy } from "comlink";
 import { startDemo } from "../shared/demo.js";
 import { fill, find } from "../shared/dom.js";
 import { bytes } from "../shared/format.js";
-import { highlightElement } from "../shared/highlight.js";
 import { report } from "../shared/status.js";
 import { type Address, addressOf } from "./address.js";
 import { deleteModel, openCache } from "./cache.js";
@@ -14,7 +13,6 @@ import { Shelf } from "./shelf.js";
 import { Transcript } from "./transcript.js";
 import type { Api, Ending, Listener } from "./worker.js";
 
-highlightElement("#snippet");
 const { worker, device, run } = await startDemo<Api>(
   new Worker(new URL("./worker.ts", import.meta.url), { type: "module" }),
 );
@@ -41,7 +39,10 @@ async function forget({ name, folder }: Address): Promise<void> {
 }
 
 function reportStage(stage: Stage, { quantize }: Settings): void {
-  if (stage.name === "preparing") return report(quantize ? `Quantising to ${quantize}` : "Preparing the weights", NaN);
+  if (stage.name === "preparing") {
+    report(quantize ? `Quantising to ${quantize}` : "Preparing the weights", NaN);
+    return;
+  }
   const { name, loaded, total } = stage;
   const amount = total ? `${bytes(loaded)} of ${bytes(total)}` : bytes(loaded);
   report(`${name === "reading" ? "Reading from the cache" : "Downloading"}: ${amount}`, loaded / (total ?? NaN));

@@ -25,7 +25,7 @@ export class Shelf {
   #item(model: KeptModel): HTMLElement {
     const address = addressAt(model.folder);
     const ariaDisabled = String(document.body.hasAttribute("data-busy"));
-    const button = make("button", { ariaLabel: `Delete ${address.name}`, ariaDisabled }, "Delete");
+    const button = make("button", { type: "button", ariaLabel: `Delete ${address.name}`, ariaDisabled }, "Delete");
     button.dataset.idle = "";
     button.onclick = () => this.#onDelete(address);
     const size = make("span", { className: "size" }, bytes(model.bytes));

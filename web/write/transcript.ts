@@ -22,7 +22,7 @@ export class Transcript {
     this.#box.replaceChildren(make("b", {}, opening));
     this.#box.ariaBusy = "true";
     this.#box.scrollTop = this.#box.scrollHeight;
-    for (const figure of ["#speed", "#wait", "#written"]) fill(figure);
+    for (const selector of ["#speed", "#wait", "#written"]) fill(selector);
     fill("#memory", bytes(weightBytes));
   }
 
