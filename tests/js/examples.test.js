@@ -98,11 +98,14 @@ for (const { host, hasGpu, run } of hosts) {
     await test(`${host}, ${device}: generate writes what PyTorch does`, async () => {
       assert.equal((await run("generate", { prompt: PROMPT, tokens: "16", temperature: "0", device })).trim(), TEXT);
     });
+    // On Chromium's software adapter it would take many minutes. The demo's own test runs a small Llama there.
+    if (run === onPage && device === "gpu") continue;
     await test(`${host}, ${device}: a Llama writes and answers what PyTorch's does, with 8 bits too`, async () => {
       const greedy = { model: LLAMA, tokens: "16", temperature: "0", device };
       assert.equal((await run("generate", { ...greedy, prompt: PROMPT })).trim(), LLAMA_TEXT);
       const asking = { ...greedy, prompt: "What is the capital of France?", chat: "" };
-      for (const fields of [asking, { ...asking, quantize: "int8" }])
+      // After these seven tokens, ending and going on score within 0.3 of each other, which 8 bits can turn round.
+      for (const fields of [asking, { ...asking, quantize: "int8", tokens: "7" }])
         assert.equal((await run("generate", fields)).trim(), "The capital of France is Paris.");
     });
   }

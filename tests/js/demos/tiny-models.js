@@ -24,10 +24,12 @@ function tokenizerWith(words) {
   };
 }
 
-/** @param {Record<string, number[]>} shapes */
-function seeded(shapes) {
+/** @type {(shapes: Record<string, number[]>, dtype: torch.DType) => Record<string, torch.Tensor>} */
+function seeded(shapes, dtype) {
   torch.manualSeed(0);
-  return Object.fromEntries(Object.entries(shapes).map(([name, shape]) => [name, torch.randn(shape).mul(0.5)]));
+  return Object.fromEntries(
+    Object.entries(shapes).map(([name, shape]) => [name, torch.randn(shape).mul(0.5).to(dtype)]),
+  );
 }
 
 /** @typedef {{ config: object, tokenizer: object, weights: Record<string, torch.Tensor> }} Model */
@@ -42,7 +44,7 @@ export function tinyGpt2(words) {
   for (const [layer, size] of Object.entries(outputs))
     Object.assign(shapes, { [`h.0.${layer}.weight`]: [WIDTH, size], [`h.0.${layer}.bias`]: [size] });
   const config = { model_type: "gpt2", n_layer: 1, n_head: HEADS, n_positions: 64, layer_norm_epsilon: 1e-5 };
-  return { config, tokenizer, weights: seeded(shapes) };
+  return { config, tokenizer, weights: seeded(shapes, "float32") };
 }
 
 /** It has room for 100,000 tokens, and no token that ends a text. @type {(words: string[]) => Model} */
@@ -63,7 +65,8 @@ export function tinyLlama(words) {
     hidden_act: "silu",
     max_position_embeddings: 100_000,
   };
-  return { config, tokenizer, weights: seeded(shapes) };
+  // As in SmolLM2's file.
+  return { config, tokenizer, weights: seeded(shapes, "bfloat16") };
 }
 
 /** @typedef {Record<string, Uint8Array | string>} Folder */
