@@ -10,6 +10,7 @@ const BUNDLED = [
   "@dagrejs/dagre/LICENSE",
   "@fontsource-variable/instrument-sans/LICENSE",
   "@fontsource-variable/jetbrains-mono/LICENSE",
+  "@huggingface/jinja/LICENSE",
   "@huggingface/tokenizers/LICENSE",
   "acorn/LICENSE",
   "acorn-walk/LICENSE",
