@@ -18,5 +18,5 @@ export default defineConfig(
       "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
     },
   },
-  { files: ["benches/peers/*.js"], extends: [typescript.configs.disableTypeChecked] },
+  { files: ["benches/peers/**/*.js"], extends: [typescript.configs.disableTypeChecked] },
 );

@@ -85,7 +85,10 @@ export class Llama {
       x = x.add(this.#project(`${block}.mlp.down`, gate.mul(this.#project(`${block}.mlp.up`, normalized))));
     }
     this.#seen += ids.length;
-    return F.linear(this.#normalize("model.norm", scoresAll ? x : x.get(-1)), this.#weights["lm_head.weight"] ?? tokens);
+    return F.linear(
+      this.#normalize("model.norm", scoresAll ? x : x.get(-1)),
+      this.#weights["lm_head.weight"] ?? tokens,
+    );
   }
 
   /** Frees what it holds besides the weights. */

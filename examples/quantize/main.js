@@ -60,7 +60,8 @@ await run(async () => {
  * @param {number[]} ids
  */
 async function stepTimes(writer, ids) {
-  const [reader, times] = [writer.begin(TOKENS), []];
+  const reader = writer.begin(TOKENS);
+  const times = [];
   for (const id of ids.slice(0, TOKENS)) {
     const start = performance.now();
     await torch.scope(() => reader.read([id]).argmax().item());

@@ -6,4 +6,6 @@ import { test } from "node:test";
 const files = readdirSync(new URL("demos", import.meta.url)).filter((file) => file.endsWith(".test.js"));
 const loading = Promise.all(files.map((file) => import(`./demos/${file}`)));
 // Chromium is closed as soon as no test is waiting, so one waits for the files.
-await test("the site builds, and the demos' tests load", async () => void (await loading));
+await test("the site builds, and the demos' tests load", async () => {
+  await loading;
+});

@@ -61,6 +61,6 @@ test("arrays that went in or came out stay as they were, though tensors change a
   torch.empty([300 << 20], { dtype: "uint8" }).dispose();
   equal([given, got, saved, shape], [Float32Array.of(1, 2, 3), Float32Array.of(1, 2, 3), savedBefore, [3]]);
   ok([got, saved].every(({ buffer }) => buffer instanceof ArrayBuffer));
-  for (const array of [given, got, saved]) array.fill(9);
+  for (const array of [given, /** @type {Float32Array} */ (got), saved]) array.fill(9);
   await holds(torch.cat([x, loaded]).sum(), 0);
 });

@@ -26,7 +26,7 @@ async function agrees(label, tolerance, compute) {
     return torch.cat(compute(device).map((result) => result.detach().float().flatten()));
   };
   const expected = seeded("cpu");
-  const error = Number(await (await seeded("gpu").cpu()).sub(expected).abs().amax().div(expected.abs().amax()).item());
+  const error = await (await seeded("gpu").cpu()).sub(expected).abs().amax().div(expected.abs().amax()).item();
   ok(error <= tolerance, `${label} is off by ${error}`);
 }
 

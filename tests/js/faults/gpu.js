@@ -9,9 +9,9 @@ const start = () => torch.init({ limits: "default" });
 let device;
 // eslint-disable-next-line @typescript-eslint/unbound-method -- each is called with a device
 const { createCommandEncoder, createBuffer, popErrorScope } = GPUDevice.prototype;
-GPUDevice.prototype.createCommandEncoder = function (descriptor) {
-  return createCommandEncoder.call((device = this), descriptor);
-};
+GPUDevice.prototype.createCommandEncoder = new Proxy(createCommandEncoder, {
+  apply: (create, /** @type {GPUDevice} */ owner, /** @type {[]} */ args) => create.apply((device = owner), args),
+});
 
 /** Has the next buffer come dead, as it does from a browser that refuses it. */
 function spoilNextBuffer() {

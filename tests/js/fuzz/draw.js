@@ -152,7 +152,7 @@ export class Call {
     /** @type {(value: unknown) => unknown} */
     const change = (value) => {
       if (dice.chance(0.12)) return this.#anything();
-      if (Array.isArray(value)) return this.#changed(value, () => change(dice.pick(value)));
+      if (Array.isArray(value)) return this.#changed(/** @type {unknown[]} */ (value), () => change(dice.pick(value)));
       if (value instanceof TensorPlan) return dice.chance(0.5) ? dice.pick(this.#tensors) : this.#tensor("");
       if (typeof value === "boolean") return !value;
       return typeof value === "number" && !Number.isInteger(value) ? dice.pick(FLOATS) : this.#int(0.6);

@@ -12,6 +12,7 @@ import { MOST_STORED, Oddity, TensorPlan } from "./stand-ins.js";
  * @import { Entry } from "./draw.js"
  */
 
+/** @type {Partial<Record<string, object>>} */
 const OWNERS = { Torch: torch, Functional: torch.nn.functional, Linalg: torch.linalg };
 /** How a read says that the driver refused a command, which no call may bring about. */
 const REFUSED = "the GPU refused";
@@ -113,12 +114,12 @@ function invoke({ entry, args: planned, keywords }, device, dice) {
   if (Object.keys(options).length > 0) args.push(options);
 
   const receiver = hasReceiver(entry) ? args.shift() : undefined;
-  const owner = OWNERS[/** @type {"Torch"} */ (entry.place)] ?? torch.Tensor.prototype;
+  const owner = OWNERS[entry.place] ?? torch.Tensor.prototype;
   if (entry.place === "Property") return Reflect.get(owner, entry.name, receiver);
   const twins = ["", "Sync", "Async"].map((suffix) => entry.name + suffix).filter((name) => name in owner);
-  /** @type {(...args: unknown[]) => unknown} */
+  /** @type {unknown} */
   const op = Reflect.get(owner, dice.pick(twins));
-  return op.apply(receiver, entry.name === "get" ? args.flat() : args);
+  return /** @type {(...args: unknown[]) => unknown} */ (op).apply(receiver, entry.name === "get" ? args.flat() : args);
 }
 
 /**
