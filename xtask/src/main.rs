@@ -2,6 +2,7 @@
 
 mod bench;
 mod checks;
+mod cold;
 mod fuzz;
 mod generate;
 mod models;

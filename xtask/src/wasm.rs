@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use wasm_bindgen_cli_support::Bindgen;
 
 use crate::{
+    cold,
     shell::{self, Run},
     tools::{self, WASM_TARGET},
     variants,
@@ -44,7 +45,8 @@ pub fn quick(gpu: bool, folder: &Path) -> Result<PathBuf> {
 
 /// Fills `folder` with the glue and the wasm files, as they are published.
 pub fn release(gpu: bool, keep_names: bool, folder: &Path) -> Result<()> {
-    threaded("wasm", "__js", gpu, "-Zunstable-options -Cpanic=immediate-abort")?.args(LITTLE_INLINING).run()?;
+    let compile = || threaded("wasm", "__js", gpu, "-Zunstable-options -Cpanic=immediate-abort");
+    compile()?.args(LITTLE_INLINING).arg(cold::marking(compile()?)?).run()?;
     let compiled = output("wasm");
     shell::unless_current(&folder.join("stamp"), &[&compiled], || {
         let (bound, optimised) = (bindgen(&compiled, folder)?, folder.join("optimised.wasm"));
@@ -53,6 +55,8 @@ pub fn release(gpu: bool, keep_names: bool, folder: &Path) -> Result<()> {
         let mut optimiser = tools::npm_tool("binaryen/bin/wasm-opt -O2 --reorder-functions-by-name --strip-producers");
         optimiser
             .arg("--skip-pass=inlining-optimizing")
+            // The lowest addresses are the far end of the stack. Knowing that, it can fold additions into loads.
+            .arg("--low-memory-unused")
             .arg(if keep_names { "--debuginfo" } else { "--strip-debug" })
             .arg(bound)
             .arg("-o")
