@@ -1,6 +1,6 @@
 // Finds, fetches and starts the wasm.
 
-import instantiate from "../generated/core.js";
+import instantiate, { leaveGap } from "../generated/core.js";
 import { CressetError, wrongArgument } from "./error.js";
 import { filesFor, pathOrUrl } from "./paths.js";
 import { canShareMemory, defaultThreads, type Helper, joinHelpers, startHelpers } from "./threads.js";
@@ -71,6 +71,7 @@ async function start(source: WasmSource, helpers: readonly Helper[]): Promise<vo
     // The glue makes a shared memory unless it is given one, though the module may have its own.
     const unused = isShared ? undefined : new WebAssembly.Memory({ initial: 0, maximum: 0 });
     const started = await instantiate({ module_or_path: module, memory: unused });
+    leaveGap();
     if (isShared) await joinHelpers(helpers, { module, memory: started.memory });
     else for (const helper of helpers) helper.dismiss();
     ({ memory } = started);

@@ -48,14 +48,20 @@ export function relievePressure(): Promise<void> | undefined {
 }
 
 async function collect(): Promise<void> {
+  await nextCollection();
+  // One that was already under way may have marked the handles before they were let go.
+  if (core.footprint() - floor > TOLERATED_GROWTH / 8) await nextCollection();
+  floor = core.footprint();
+  collecting = undefined;
+}
+
+async function nextCollection(): Promise<void> {
   const seen = { collection: false };
   afterCollection(() => (seen.collection = true));
   for (let task = 0; task < MOST_ATTEMPTS * TASKS_PER_ATTEMPT && !seen.collection; task++) {
     if (task % TASKS_PER_ATTEMPT === 0) addBallast();
     await nextTask();
   }
-  floor = core.footprint();
-  collecting = undefined;
 }
 
 function addBallast(): void {

@@ -5,7 +5,7 @@ use std::{
     sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
 };
 
-use crate::{Device, MemoryStats, Result, profiler::recorder, sync::Lock};
+use crate::{Device, MemoryStats, Result, profiler::recorder, sync::Lock, tensor::room};
 
 /// A cache line, and the widest vector.
 const ALIGNMENT: usize = 64;
@@ -91,6 +91,9 @@ impl Cache {
         self.make_room(size as u64);
         let block = Block::zeroed(size).or_else(|| {
             self.empty();
+            if cfg!(target_family = "wasm") {
+                room::grow_in_pieces(size);
+            }
             Block::zeroed(size)
         })?;
         self.stats.driver_allocations += 1;

@@ -13,6 +13,14 @@ pub(crate) fn has_room(bytes: usize) -> bool {
     fits
 }
 
+/// Takes `bytes` in pieces, which merge again as they are freed. For one block, wasm's allocator would grow the memory by
+/// all of its size, even with most of that free at the heap's end.
+pub(crate) fn grow_in_pieces(bytes: usize) {
+    let mut pieces = [const { Vec::<u8>::new() }; 16];
+    _ = pieces.iter_mut().try_for_each(|piece| piece.try_reserve_exact(bytes / 15));
+    black_box(pieces);
+}
+
 /// Fails unless there is room for `count` items of `size` bytes, if need be with the CPU's cache given back.
 pub(crate) fn ensure_room(count: usize, size: usize) -> Result<()> {
     let bytes = count.saturating_mul(size);

@@ -1,6 +1,6 @@
 //! What JavaScript asks in order to keep the wasm's memory in bounds.
 
-use std::{arch::wasm32::memory_size, cell::Cell};
+use std::{arch::wasm32::memory_size, cell::Cell, hint::black_box, mem};
 
 use wasm_bindgen::prelude::*;
 
@@ -13,6 +13,7 @@ use crate::{
 /// Roughly what a tensor with a node of the graph takes besides its elements.
 const BYTES_PER_HANDLE: f64 = 1024.0;
 const PAGE_BYTES: usize = 64 << 10;
+const GAP_BYTES: usize = 1 << 20;
 /// Left free for handles, nodes and messages, whose allocation cannot fail but by a trap.
 const LEAST_HEADROOM: usize = 2 << 20;
 /// And this much for each handle, so that their table can double.
@@ -21,6 +22,15 @@ const HEADROOM_PER_HANDLE: usize = 32;
 thread_local! {
     /// Whether an `out-of-memory` error has reached JavaScript since the last [`footprint`].
     pub(super) static RAN_OUT: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Leaves a gap at the heap's start for small allocations. Made at its end, those that last would lie between large
+/// blocks, and keep them from merging once they are free.
+#[wasm_bindgen(js_name = leaveGap)]
+pub fn leave_gap() {
+    let gap = black_box(Vec::<u8>::with_capacity(GAP_BYTES));
+    mem::forget(black_box(Vec::<u8>::with_capacity(PAGE_BYTES)));
+    drop(gap);
 }
 
 /// About how many bytes JavaScript's handles keep alive. Just after memory has run out, any amount is too much.

@@ -2,7 +2,10 @@
 //!
 //! rustc has one level for a whole crate, but LLVM can be told a function's own, by its symbol.
 
-use std::{path, process::Command};
+use std::{
+    path::{self, Path},
+    process::Command,
+};
 
 use anyhow::Result;
 use rustc_demangle::demangle;
@@ -10,8 +13,9 @@ use rustc_demangle::demangle;
 use crate::shell::{self, Run};
 
 /// A function is cold if its name, with its type arguments, has one of these and none of [`HOT`].
-const COLD: [&str; 11] = [
+const COLD: [&str; 12] = [
     "cresset::amp",
+    "cresset::autograd",
     "cresset::export",
     "cresset::gpu",
     "cresset::io",
@@ -37,19 +41,24 @@ const HOT: [&str; 9] = [
 ];
 
 /// Runs `compile`, a `cargo rustc … --`, just far enough to learn its symbols. Gives the argument that marks the cold ones.
-pub fn marking(mut compile: Command) -> Result<String> {
-    let folder = path::absolute(shell::target().join("package"))?;
+pub fn marking(mut compile: Command, variant: &str) -> Result<String> {
+    let folder = path::absolute(shell::target().join("package").join(variant))?;
     let (code, flags) = (folder.join("symbols.ll"), folder.join("cold.flags"));
-    std::fs::create_dir_all(folder)?;
-    compile.args(["-Copt-level=0", "-Zno-link"]).arg(format!("--emit=llvm-ir={}", code.display())).run()?;
+    // Cargo remembers only the crate's last compilation, so this one must not run for nothing.
+    let sources = ["src", "shaders", "xtask/src", "Cargo.toml", "Cargo.lock"].map(Path::new);
+    shell::unless_current(&folder.join("cold.stamp"), &sources, || {
+        compile.args(["-Copt-level=0", "-Zno-link"]).arg(format!("--emit=llvm-ir={}", code.display())).run()?;
+        shell::write(&flags, flags_for(&String::from_utf8(shell::read(&code)?)?))
+    })?;
+    Ok(format!("@{}", flags.display()))
+}
 
-    let code = String::from_utf8(shell::read(code)?)?;
+fn flags_for(code: &str) -> String {
     let symbols = code.lines().filter_map(|line| line.strip_prefix("define ")?.split(['@', '(']).find(is_cold));
     let lines = symbols.flat_map(|symbol| {
         ["optsize", "minsize"].map(|attribute| format!("-Cllvm-args=-force-attribute={symbol}:{attribute}\n"))
     });
-    shell::write(&flags, lines.collect::<String>())?;
-    Ok(format!("@{}", flags.display()))
+    lines.collect()
 }
 
 fn is_cold(symbol: &&str) -> bool {

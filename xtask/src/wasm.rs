@@ -46,24 +46,26 @@ pub fn quick(gpu: bool, folder: &Path) -> Result<PathBuf> {
 /// Fills `folder` with the glue and the wasm files, as they are published.
 pub fn release(gpu: bool, keep_names: bool, folder: &Path) -> Result<()> {
     let compile = || threaded("wasm", "__js", gpu, "-Zunstable-options -Cpanic=immediate-abort");
-    compile()?.args(LITTLE_INLINING).arg(cold::marking(compile()?)?).run()?;
+    let marking = cold::marking(compile()?, if gpu { "symbols" } else { "symbols-no-gpu" })?;
+    compile()?.args(LITTLE_INLINING).arg(marking).run()?;
     let compiled = output("wasm");
     shell::unless_current(&folder.join("stamp"), &[&compiled], || {
         let (bound, optimised) = (bindgen(&compiled, folder)?, folder.join("optimised.wasm"));
         shorten_imports(&bound, &folder.join(GLUE[0]))?;
-        // Functions with like names have like code, which compresses better side by side, and worse once inlined.
-        let mut optimiser = tools::npm_tool("binaryen/bin/wasm-opt -O2 --reorder-functions-by-name --strip-producers");
-        optimiser
-            .arg("--skip-pass=inlining-optimizing")
-            // The lowest addresses are the far end of the stack. Knowing that, it can fold additions into loads.
-            .arg("--low-memory-unused")
-            .arg(if keep_names { "--debuginfo" } else { "--strip-debug" })
-            .arg(bound)
-            .arg("-o")
-            .arg(&optimised)
-            .run()?;
-        write_variants(&optimised)
+        // Code compresses worse once inlined. The lowest addresses are the stack's far end, so sums can fold into loads.
+        let passes = "-Os --converge --skip-pass=inlining-optimizing --low-memory-unused --debuginfo";
+        wasm_opt(passes, &bound, &optimised)?;
+        write_variants(&optimised)?;
+        // Functions with like names have like code, which compresses better side by side. Deriving sorts them by size.
+        let names = if keep_names { "--debuginfo" } else { "--strip-debug" };
+        variants::FILES.into_iter().map(|name| folder.join(name)).try_for_each(|file| {
+            wasm_opt(&format!("--reorder-functions-by-name --strip-producers {names}"), &file, &file)
+        })
     })
+}
+
+fn wasm_opt(flags: &str, input: &Path, output: &Path) -> Result<()> {
+    tools::npm_tool(&format!("binaryen/bin/wasm-opt {flags}")).arg(input).arg("-o").arg(output).run()
 }
 
 /// Numbers the wasm's imports. Their names end in hashes, which do not compress, and stand in both files.

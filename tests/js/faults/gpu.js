@@ -43,10 +43,8 @@ test("1,000 steps of a growing cat keep reserved memory under 3 times the live p
   for (let step = 1; step < 1000; step++) {
     const previous = cache;
     cache = torch.cat([previous, row]);
-    await cache
-      .get(-1, -1)
-      .item()
-      .finally(() => previous.dispose());
+    await torch.scope(() => cache.get(-1, -1).item());
+    previous.dispose();
     most = Math.max(most, torch.memoryStats("gpu").reservedBytes);
   }
   const { peakAllocatedBytes } = torch.memoryStats("gpu");
