@@ -98,7 +98,7 @@ function elementsOf(data: unknown, wanted: DType | undefined): Elements {
 }
 
 /** The shape that the first item at each depth implies. */
-function shapeOf(data: unknown): number[] {
+export function shapeOf(data: unknown): number[] {
   const shape = [];
   for (let part = data; isList(part); part = part[0]) {
     if (shape.push(part.length) > MOST_DIMENSIONS) {

@@ -1,6 +1,6 @@
 // What goes between Python's square brackets, spelt for `get` and `set`.
 
-import { type TensorData, tensor } from "./create.js";
+import { shapeOf, type TensorData, tensor } from "./create.js";
 import { CressetError, wrongArgument } from "./error.js";
 import type { Tensor } from "./tensor.js";
 import type { Int } from "./types.js";
@@ -54,7 +54,7 @@ export class Subscript {
     if (index === undefined) throw new CressetError("index", `${op}: undefined is not an index; null adds a dimension`);
     if (typeof index === "string") return index === "..." ? index : parseSlice(op, index);
     if (typeof index !== "boolean" && !Array.isArray(index)) return index;
-    const leaves: unknown[] = [index].flat(Infinity);
+    const leaves: unknown[] = [index].flat(shapeOf(index).length);
     const isMask = leaves.length > 0 && leaves.every((leaf) => typeof leaf === "boolean");
     if (!isMask && !leaves.every((leaf) => typeof leaf === "bigint" || Number.isSafeInteger(leaf))) {
       throw new CressetError("index", `${op}: an array in an index must hold only integers or only booleans`);

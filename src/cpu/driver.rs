@@ -1,6 +1,9 @@
 //! The loop driver of pointwise kernels: cuts windows of one shape into tiles, and shares those among threads.
 
-use std::ops::Range;
+use std::{
+    ops::Range,
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use super::{
     access::MAX_WINDOWS,
@@ -12,10 +15,17 @@ use crate::{Result, tensor::Window};
 
 /// The most elements in a tile that needs no stage.
 const UNSTAGED: usize = 1 << 14;
+/// Operands of more elements than this do not stay in the last-level cache together.
+pub(super) const CACHED: usize = 1 << 20;
+/// Going backward, so many elements are still read forward, as prefetchers like.
+const LAP: usize = 1 << 17;
 /// Rows this long are worth a call each. Shorter ones are gathered several to a tile.
 const LONG_ROW: usize = 96;
 /// The width of a tile where a window is transposed: then a tile takes whole cache lines both ways.
 const TRANSPOSED_ROW: usize = 32;
+
+/// Large kernels take turns to go backward. Each then begins where the last one ended, which is still in the cache.
+static GOES_BACKWARD: AtomicBool = AtomicBool::new(true);
 
 /// An output, then its inputs. Those that are `None` have no memory.
 pub(super) type Windows<'a> = [Option<&'a Window>];
@@ -94,16 +104,23 @@ impl Tiling {
         (self.rows.size.div_ceil(self.tile_rows), self.columns.size.div_ceil(self.tile_columns))
     }
 
-    /// Runs `task` on ranges of tiles. It uses threads only if no tile's output is another tile's input or output.
+    /// Runs `task` on ranges of tiles. It reorders them, or uses threads, only if no tile's output is another tile's input or output.
     pub fn share(&self, windows: &Windows, task: &(dyn Fn(Range<usize>) + Sync)) -> Result<()> {
         let (down, along) = self.grid();
         let count = self.planes.count() * down * along;
-        if parallel::threads_for(count.saturating_mul(self.tile_len())) == 1 || !tiles_are_independent(windows) {
+        let len = count.saturating_mul(self.tile_len());
+        if (len <= CACHED && parallel::threads_for(len) == 1) || !tiles_are_independent(windows) {
             task(0..count);
             return Ok(());
         }
+        let (backward, lap) = (len > CACHED && GOES_BACKWARD.fetch_not(Ordering::Relaxed), LAP / self.tile_len());
         parallel::for_ranges(count, self.tile_len(), &|tiles| {
-            task(tiles);
+            match backward {
+                true => (tiles.start..tiles.end)
+                    .step_by(lap)
+                    .for_each(|done| task(count - tiles.end.min(done + lap)..count - done)),
+                false => task(tiles),
+            }
             Ok(())
         })
     }

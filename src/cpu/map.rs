@@ -4,15 +4,12 @@ use bytemuck::bytes_of;
 
 use super::{
     access::{Locks, MAX_WINDOWS},
-    driver::{Tiling, Windows, only_tile},
+    driver::{CACHED, Tiling, Windows, only_tile},
     loops::{Loop, Loops, MAX_OPERANDS},
     number::arithmetic,
     tile::{Operand, Stage, Tile, convert},
 };
 use crate::{DType, Result, Scalar, kernel::Input, tensor::Window};
-
-/// Operands of more elements than this do not stay in the last-level cache together.
-const CACHED: usize = 1 << 20;
 
 /// `len` copies of a scalar, converted to `compute` and from that to its arithmetic type.
 pub(super) fn splat(scalar: Scalar, compute: DType, len: usize, stage: &mut Stage) -> &[u8] {

@@ -7,6 +7,7 @@ use crate::{
     is_grad_enabled,
     profiler::recorder,
     table::{Body, Value},
+    tensor::room::ensure_room_for_nodes,
 };
 
 pub(super) fn layer(call: &mut Call) -> Result<Value> {
@@ -21,6 +22,7 @@ pub(super) fn layer(call: &mut Call) -> Result<Value> {
         return aliases::layer(call);
     }
     recorder::acting("autograd");
+    ensure_room_for_nodes()?;
     if call.in_place {
         call.subject().check_writable()?;
     }

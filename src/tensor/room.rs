@@ -1,6 +1,6 @@
 //! Asks for memory ahead of allocations that cannot fail gracefully: where a `Vec` or an `Arc` finds none, it aborts.
 
-use std::hint::black_box;
+use std::{cell::Cell, hint::black_box};
 
 use super::Device;
 use crate::Result;
@@ -19,6 +19,17 @@ pub(crate) fn grow_in_pieces(bytes: usize) {
     let mut pieces = [const { Vec::<u8>::new() }; 16];
     _ = pieces.iter_mut().try_for_each(|piece| piece.try_reserve_exact(bytes / 15));
     black_box(pieces);
+}
+
+/// Called for each node of a graph, since one op may make enough of them to fill the wasm's memory.
+pub(crate) fn ensure_room_for_nodes() -> Result<()> {
+    const BATCH: usize = 256;
+    const BYTES_PER_NODE: usize = 4096;
+    thread_local! {
+        static MADE: Cell<usize> = const { Cell::new(0) };
+    }
+    let is_due = cfg!(target_family = "wasm") && MADE.replace((MADE.get() + 1) % BATCH) == 0;
+    if is_due { ensure_room(BATCH, BYTES_PER_NODE) } else { Ok(()) }
 }
 
 /// Fails unless there is room for `count` items of `size` bytes, if need be with the CPU's cache given back.

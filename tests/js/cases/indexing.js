@@ -113,3 +113,11 @@ test("a memory format changes strides, and no value", async (on) => {
   equal([last.stride(), last.contiguous().stride()], [[12, 1, 6, 3], image.stride()]);
   ok(await last.equal(image));
 });
+
+test("an array that holds itself is no index", async (on) => {
+  /** @type {unknown[]} */
+  const circle = [];
+  circle.push(circle, circle);
+  await fails("shape", /nested/, () => torch.ones([2], on).get(/** @type {never} */ (circle)));
+  await fails("index", /only integers/, () => torch.ones([2], on).get(/** @type {never} */ ([0, circle])));
+});

@@ -48,6 +48,12 @@ test("an op whose lists would not fit says so", async () => {
   await holds(vast.get(0), true);
 });
 
+test("an op whose graph would not fit says so", async () => {
+  const empty = torch.ones([1 << 20, 0], { requiresGrad: true });
+  await fails("out-of-memory", /^diff: /, () => empty.diff(1 << 20, 0));
+  await holds(empty.sum(), 0);
+});
+
 test("running out in a backward pass leaves the runtime working", async () => {
   const w = torch.ones([1], { requiresGrad: true });
   const loss = w.expand(40 * MIB).get(0);

@@ -16,6 +16,8 @@ import { MOST_STORED, Oddity, TensorPlan } from "./stand-ins.js";
 const OWNERS = { Torch: torch, Functional: torch.nn.functional, Linalg: torch.linalg };
 /** How a read says that the driver refused a command, which no call may bring about. */
 const REFUSED = "the GPU refused";
+/** Each backward pass from one of `unbind`'s results visits them all, as in PyTorch. */
+const MOST_EXAMINED = 16;
 
 export class Fuzzer {
   #table;
@@ -66,7 +68,7 @@ export class Fuzzer {
       const returned = await (dice.chance(0.03) ? torch.autocast("float16", run) : run());
       results = [returned].flat().filter(torch.isTensor);
     });
-    for (const result of results) await tolerating(() => torch.scope(() => examine(result, dice)));
+    for (const result of results.slice(-MOST_EXAMINED)) await tolerating(() => torch.scope(() => examine(result, dice)));
     for (const result of results) result.dispose();
     if (device === "gpu") await tolerating(torch.gpu.synchronize);
     if (held() !== before) throw new Error(`${held() - before} bytes leaked`);
