@@ -5,6 +5,9 @@ import { serve } from "../../xtask/js/server.js";
 
 /** @import { Adapter, Job } from "../web/measure.js" */
 
+/** Chromium keeps a core busy for about a second after it opens a page, which would fall on the quickest to start. */
+const SETTLING_MS = 1200;
+
 /** @type {Awaited<ReturnType<typeof start>> | undefined} */
 let session;
 
@@ -29,6 +32,7 @@ export async function inFreshPage(adapter, job, seconds) {
   const deadline = setTimeout(() => void page.close({ reason: `no result in ${seconds} s` }), seconds * 1000);
   try {
     await page.goto(`${session.server.origin}/benches/web/index.html`);
+    if (job.timing.warmUpMs > 0) await page.waitForTimeout(SETTLING_MS);
     return await page.evaluate(inPage, { adapter, job });
   } finally {
     clearTimeout(deadline);

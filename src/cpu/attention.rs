@@ -56,6 +56,9 @@ fn head(layout: &Layout, mut number: usize) -> (usize, [(usize, usize); 2]) {
     (start, [rows, columns])
 }
 
+/// Is given a row's number in its block and its scores, and writes its weights.
+type Weigh<'a> = dyn FnMut(usize, &[f32], &mut [f32]) + 'a;
+
 /// The locked operands of one pass. All are `float32`, but for a `bool` mask.
 struct Pass<'a> {
     layouts: [Option<&'a Layout>; WINDOWS],
@@ -148,14 +151,14 @@ impl Pass<'_> {
         (queries * (width / 16 + 4) + width / 2).saturating_mul(self.sources)
     }
 
-    /// Fills `block` a row at a time: `weigh` is given the row's number in it and its scores, and writes its weights.
+    /// Fills `block` a row at a time.
     #[inline(never)]
     fn weigh(
         &self,
         head: usize,
         [queries, keys]: [&Range<usize>; 2],
         block: &mut [f32],
-        weigh: &mut dyn FnMut(usize, &[f32], &mut [f32]),
+        weigh: &mut Weigh,
     ) -> Result<()> {
         let (block, scores) = block.split_at_mut(queries.len() * keys.len());
         let scores = &mut scores[..keys.len()];

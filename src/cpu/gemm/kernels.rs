@@ -57,29 +57,34 @@ macro_rules! kernels {
         tiles: $($rows:literal x $width:literal),+; dots: $dot_rows:literal x $dot_columns:literal; block: $block:literal
     ) => {{
         type T = <$V as Vector>::Element;
-        // SAFETY, for each: the function enables the vector's instruction set, and passes its caller's promise on.
         $(#[$features])?
         unsafe fn tile<const R: usize, const W: usize>(tile: &Tile<T>) {
+            // SAFETY: the function enables the vector's instruction set, and passes its caller's promise on.
             unsafe { micro::tile::<$V, R, W>(tile) }
         }
         $(#[$features])?
         unsafe fn dots<const R: usize, const C: usize, const W: usize>(a: &Matrix<T>, b: &Matrix<T>, out: Rows<T>) {
+            // SAFETY: as in `tile`.
             unsafe { skinny::dots::<$V, R, C, W>(a, b, out) }
         }
         $(#[$features])?
         unsafe fn scaled_rows(a: &Matrix<T>, b: &Matrix<T>, out: Rows<T>) {
+            // SAFETY: as in `tile`.
             unsafe { skinny::scaled_rows::<$V, { if size_of::<$V>() == 16 { 8 } else { 4 } }>(a, b, out) }
         }
         $(#[$features])?
         unsafe fn pack(matrix: &Matrix<T>, width: usize, out: *mut T) {
+            // SAFETY: as in `tile`.
             unsafe { pack::pack::<$V>(matrix, width, out) }
         }
         $(#[$features])?
         unsafe fn to_points<const SIDE: usize>(squares: &Matrix<T>, points: Rows<T>) {
+            // SAFETY: as in `tile`.
             unsafe { transform::to_points::<$V, SIDE>(squares, points) }
         }
         $(#[$features])?
         unsafe fn from_points(points: &Matrix<T>, out: Rows<T>) {
+            // SAFETY: as in `tile`.
             unsafe { transform::from_points::<$V>(points, out) }
         }
         &const {

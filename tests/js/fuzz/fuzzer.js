@@ -68,7 +68,8 @@ export class Fuzzer {
       const returned = await (dice.chance(0.03) ? torch.autocast("float16", run) : run());
       results = [returned].flat().filter(torch.isTensor);
     });
-    for (const result of results.slice(-MOST_EXAMINED)) await tolerating(() => torch.scope(() => examine(result, dice)));
+    for (const result of results.slice(-MOST_EXAMINED))
+      await tolerating(() => torch.scope(() => examine(result, dice)));
     for (const result of results) result.dispose();
     if (device === "gpu") await tolerating(torch.gpu.synchronize);
     if (held() !== before) throw new Error(`${held() - before} bytes leaked`);
