@@ -85,7 +85,7 @@ test("a training step of an MLP with Adam is at most 20 dispatches, and settles"
   await dispatches(step);
   const count = await dispatches(step);
   ok(count <= 20, `${count} dispatches`);
-  await settles(step, 10);
+  await settles(step, 100);
 });
 
 test("a decode step of six GPT-2 blocks is at most 80 dispatches, and settles as its cache fills", async (on) => {
