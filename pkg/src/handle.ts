@@ -95,10 +95,10 @@ const collector = /* @__PURE__ */ new FinalizationRegistry<number | (() => void)
   else held();
 });
 
-/** Calls `witness` after the next full collection, in the task that frees the slots of the handles that it found dead. */
-export function afterCollection(witness: () => void): void {
+/** Calls `then` once `witness` is collected, in the task that frees the slots of the handles that died with it. */
+export function afterCollection(witness: object, then: () => void): void {
   watchYoungHandles();
-  collector.register({}, witness);
+  collector.register(witness, then);
 }
 
 const LEAST_CAPACITY = 1024;

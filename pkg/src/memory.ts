@@ -35,9 +35,11 @@ const MOST_ATTEMPTS = 64;
 /** A collection and its finalizers each take a task. Ballast that came between them would start a second one. */
 const TASKS_PER_ATTEMPT = 3;
 
-/** The least footprint since the last collection. */
+/** The least footprint since the last full collection. */
 let floor = 0;
 let collecting: Promise<void> | undefined;
+/** Objects that have been held long enough to be old, so that only a full collection finds them dead. Oldest first. */
+const elders: object[] = [{}, {}];
 
 /** Gives a promise to await if memory has grown enough for a collection to be worth its time. */
 export function relievePressure(): Promise<void> | undefined {
@@ -48,16 +50,20 @@ export function relievePressure(): Promise<void> | undefined {
 }
 
 async function collect(): Promise<void> {
-  await nextCollection();
-  // One that was already under way may have marked the handles before they were let go.
-  if (core.footprint() - floor > TOLERATED_GROWTH / 8) await nextCollection();
-  floor = core.footprint();
+  await untilCollected([{}]);
+  // That may have been a collection of young objects alone. Only what survives a full one counts as in use.
+  if (core.footprint() - floor > TOLERATED_GROWTH / 8) {
+    elders.push({});
+    await untilCollected(elders);
+    floor = core.footprint();
+  }
   collecting = undefined;
 }
 
-async function nextCollection(): Promise<void> {
+/** Lets go of the first of `witnesses`, and provokes collections until one finds it dead. */
+async function untilCollected(witnesses: object[]): Promise<void> {
   const seen = { collection: false };
-  afterCollection(() => (seen.collection = true));
+  afterCollection(witnesses.shift() ?? {}, () => (seen.collection = true));
   for (let task = 0; task < MOST_ATTEMPTS * TASKS_PER_ATTEMPT && !seen.collection; task++) {
     if (task % TASKS_PER_ATTEMPT === 0) addBallast();
     await nextTask();
