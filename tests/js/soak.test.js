@@ -7,23 +7,23 @@ import { devices, openPage } from "./chromium.js";
 import { soak } from "./soak.js";
 
 const { STEPS = 5000, GPU_STEPS = 200 } = process.env;
-/** What makes 5,000 steps leave over 20 GB. */
-const GARBAGE_PER_STEP = 4e6;
+/** What makes 5,000 steps leave over 20 GB. On the GPU, results that are fused away take no memory. */
+const GARBAGE_PER_STEP = { cpu: 4e6, gpu: 2e6 };
 
 /**
  * @param {import("node:test").TestContext} context
- * @param {number} steps
+ * @param {number} leastGarbage
  * @param {Awaited<ReturnType<typeof soak>>} outcome
  */
-function judge(context, steps, { garbage, extraPeak, scopedSeconds, bareSeconds, hasLearnt }) {
+function judge(context, leastGarbage, { garbage, extraPeak, scopedSeconds, bareSeconds, hasLearnt }) {
   const time = `${(bareSeconds / scopedSeconds).toFixed(2)} times its ${scopedSeconds.toFixed(1)} s`;
   context.diagnostic(`${(garbage / 1e9).toFixed(1)} GB left; ${Math.round(extraPeak / 1e6)} MB above scope, ${time}`);
-  assert.ok(hasLearnt && garbage > steps * GARBAGE_PER_STEP && extraPeak < 256e6);
+  assert.ok(hasLearnt && garbage > leastGarbage && extraPeak < 256e6);
 }
 
 await test(`${STEPS} steps in Node`, async (context) => {
   await torch.init({ gpu: false, threads: 1 });
-  judge(context, Number(STEPS), await soak("cpu", Number(STEPS)));
+  judge(context, Number(STEPS) * GARBAGE_PER_STEP.cpu, await soak("cpu", Number(STEPS)));
 });
 
 for (const device of devices) {
@@ -32,7 +32,7 @@ for (const device of devices) {
     const { page, complaints } = await openPage(context, device);
     /** @type {Awaited<ReturnType<typeof soak>>} */
     const outcome = await page.evaluate(`import("/tests/js/soak.js").then(({ soak }) => soak("${device}", ${steps}))`);
-    judge(context, steps, outcome);
+    judge(context, steps * GARBAGE_PER_STEP[device === "cpu" ? "cpu" : "gpu"], outcome);
     assert.deepEqual(complaints, []);
   });
 }
