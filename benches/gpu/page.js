@@ -21,7 +21,7 @@ import { prepare as prepareCresset } from "./cresset.js";
 
 const KINDS = ["matmul", "softmax", "attention", "conv"];
 const PEERS = { "jax-js": "jax-js", "TensorFlow.js": "tfjs", "onnxruntime-web": "ort-web" };
-const QUICK_SIZE = 48;
+const QUICK_SIZE = 24;
 const SAMPLES = 5;
 const SAMPLE_MS = 300;
 const MOST_CALLS = 1024;
