@@ -5,7 +5,12 @@ use std::{
     sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
 };
 
-use crate::{Device, MemoryStats, Result, profiler::recorder, sync::Lock, tensor::room};
+use crate::{
+    Device, MemoryStats, Result,
+    profiler::recorder,
+    sync::Lock,
+    tensor::room::{self, cache_allowance, out_of_memory},
+};
 
 /// A cache line, and the widest vector.
 const ALIGNMENT: usize = 64;
@@ -19,8 +24,7 @@ const CLASS_BITS: u32 = 3;
 const HUGE: usize = 32 << 20;
 const HUGE_CLASS_BITS: u32 = 5;
 const CLASSES: usize = (usize::BITS as usize) << HUGE_CLASS_BITS;
-/// The cache may always hold this much, however little is in use.
-const CACHE_FLOOR: u64 = 256 << 10;
+/// A cache that holds more than this is emptied.
 const CACHE_CEILING: u64 = if usize::BITS > 32 { 4 << 30 } else { 512 << 20 };
 
 static CACHE: Lock<Cache> = Lock::new(Cache::new());
@@ -114,19 +118,19 @@ impl Cache {
         }
     }
 
-    /// Drops the classes that have waited longest, until `size` more bytes keep all within 2.5 times the peak in use.
+    /// Drops the classes that have waited longest, until the rest are within the allowance for `size` more bytes in use.
     fn make_room(&mut self, size: u64) {
-        let peak = self.stats.peak_allocated_bytes.max(self.stats.allocated_bytes.saturating_add(size));
-        let limit = peak.saturating_add((peak / 2).saturating_mul(3).max(CACHE_FLOOR));
-        while self.stats.reserved_bytes > limit - size {
+        let allowance =
+            cache_allowance(self.stats.allocated_bytes.saturating_add(size), self.stats.peak_allocated_bytes);
+        while self.stats.reserved_bytes - self.stats.allocated_bytes > allowance {
             let waiting = (0..CLASSES).filter(|&class| !self.free[class].is_empty());
             let Some(stalest) = waiting.min_by_key(|&class| self.last_used[class]) else { return };
             self.stats.reserved_bytes -= self.free[stalest].drain(..).map(|block| block.len() as u64).sum::<u64>();
         }
     }
 
-    fn report(&self, deed: &'static str, block: &Block) {
-        recorder::memory(deed, Device::Cpu, block.memory.as_ptr().addr() as u64, block.len() as u64, &self.stats);
+    fn report(&self, action: &'static str, block: &Block) {
+        recorder::memory(action, Device::Cpu, block.memory.as_ptr().addr() as u64, block.len() as u64, &self.stats);
     }
 
     #[cold]
@@ -142,12 +146,6 @@ pub(super) fn stats() -> MemoryStats {
 
 pub(super) fn empty_cache() {
     CACHE.lock().empty();
-}
-
-#[cold]
-pub(super) fn out_of_memory(bytes: usize) -> crate::Error {
-    let held = stats().allocated_bytes;
-    error!(OutOfMemory, "cannot allocate {bytes} bytes on the CPU, where tensors hold {held}; free some of them")
 }
 
 /// An empty vector with room for `len` items, or an error where `Vec` would abort.
@@ -243,7 +241,7 @@ mod tests {
             let longer = cache.take(rows * 1024).unwrap();
             cache.give_back(std::mem::replace(&mut held, longer));
             let peak = cache.stats.peak_allocated_bytes;
-            assert!(cache.stats.reserved_bytes <= (peak * 5 / 2).max(peak + CACHE_FLOOR), "{rows}");
+            assert!(cache.stats.reserved_bytes <= (peak * 5 / 2).max(peak + (256 << 10)), "{rows}");
         }
         cache.give_back(held);
         let block = cache.take(1).unwrap();

@@ -8,8 +8,8 @@ use std::{
 
 use bytemuck::Pod;
 
-use super::allocator::{Block, out_of_memory};
-use crate::Result;
+use super::allocator::Block;
+use crate::{Result, tensor::room::out_of_memory};
 
 /// Larger blocks are not kept.
 const KEPT_BYTES: usize = 4 << 20;

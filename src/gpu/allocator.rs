@@ -4,10 +4,7 @@
 
 use wgpu::BufferUsages;
 
-use crate::{Device, MemoryStats, profiler::recorder};
-
-/// The cache may always hold this much, however little is in use.
-const FREE_ALLOWANCE: u64 = 256 << 10;
+use crate::{Device, MemoryStats, profiler::recorder, tensor::room::cache_allowance};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -38,7 +35,7 @@ pub(super) struct Allocator {
     /// The longest unused come first.
     free: Vec<Block>,
     /// Evicted, and waiting for the commands that may name them to be submitted.
-    doomed: Vec<Block>,
+    evicted: Vec<Block>,
     /// Blocks up to this id are not cached again.
     distrusted: u64,
     /// The bytes on loan for any purpose, and the most that they have been.
@@ -63,16 +60,15 @@ impl Allocator {
         Some(self.lend(block))
     }
 
-    /// Evicts until `size` more bytes would keep the total within 2.5 times the peak in use. Says whether it had to.
+    /// Evicts until the free blocks are within the allowance for `size` more bytes on loan. Says whether it had to.
     pub fn make_room(&mut self, size: u64) -> bool {
-        let needed = self.lent + size;
-        let allowance = (self.peak_lent.max(needed) * 5 / 2 - needed).max(FREE_ALLOWANCE);
+        let allowance = cache_allowance(self.lent + size, self.peak_lent);
         let mut kept = 0;
         let last_evicted = self.free.iter().rposition(|block| {
             kept += block.size;
             kept > allowance
         });
-        self.doomed.extend(self.free.drain(..last_evicted.map_or(0, |place| place + 1)));
+        self.evicted.extend(self.free.drain(..last_evicted.map_or(0, |place| place + 1)));
         last_evicted.is_some()
     }
 
@@ -103,17 +99,17 @@ impl Allocator {
             self.stats.allocated_bytes -= block.size;
         }
         self.report("free", &block);
-        if block.id > self.distrusted { &mut self.free } else { &mut self.doomed }.push(block);
+        if block.id > self.distrusted { &mut self.free } else { &mut self.evicted }.push(block);
     }
 
-    fn report(&self, deed: &'static str, block: &Block) {
+    fn report(&self, action: &'static str, block: &Block) {
         if block.purpose == Purpose::Tensor {
-            recorder::memory(deed, Device::Gpu, block.id, block.size, &self.stats);
+            recorder::memory(action, Device::Gpu, block.id, block.size, &self.stats);
         }
     }
 
     pub fn evict_all(&mut self) {
-        self.doomed.append(&mut self.free);
+        self.evicted.append(&mut self.free);
     }
 
     /// Stops caching every block made so far. A browser that runs out of memory hands out a dead buffer, and says so only
@@ -125,7 +121,7 @@ impl Allocator {
 
     /// Frees the evicted blocks. No unsubmitted command may name them.
     pub fn destroy_evicted(&mut self) {
-        for block in self.doomed.drain(..) {
+        for block in self.evicted.drain(..) {
             self.stats.reserved_bytes -= block.size;
             block.buffer.destroy();
         }
