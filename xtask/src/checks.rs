@@ -46,7 +46,7 @@ enum Check {
     Install,
     /// What a page downloads is within its budget.
     Size,
-    /// The parts of `rust`, `browser`, `demos`, `memory`, `faults` and `fuzz` that need a GPU adapter, which may be a software one.
+    /// For --skip: the parts of the other checks that need a GPU adapter, which may be a software one.
     Gpu,
 }
 

@@ -1,28 +1,24 @@
-//! The project's commands: `cargo xtask build`, `test`, `bench` and `web`.
+//! The project's commands. `cargo xtask --help` lists them.
 
 mod bench;
 mod checks;
 mod cold;
 mod fuzz;
 mod generate;
+mod long_checks;
 mod models;
 mod package;
 mod shell;
 mod ship;
+mod site;
 mod tools;
 mod variants;
 mod wasm;
 
-use std::{
-    env,
-    path::{self, Path, PathBuf},
-    process::ExitCode,
-};
+use std::{env, path::Path, process::ExitCode};
 
 use anyhow::{Context, Result};
 use clap::Parser;
-
-use shell::Run;
 
 /// Builds, checks and serves cresset. Each command fetches the tools that it needs.
 #[derive(Parser)]
@@ -45,16 +41,7 @@ enum Task {
     /// Fuzzes the file parsers.
     Fuzz(fuzz::Options),
     /// Builds the package, and serves the demos of web/ on loopback.
-    Web {
-        /// The port to listen on.
-        #[arg(long, default_value_t = 8080)]
-        port: u16,
-        /// Writes the site into this folder as static files, instead of serving it.
-        #[arg(long, conflicts_with = "port", value_parser = |given: &str| path::absolute(given))]
-        out: Option<PathBuf>,
-        #[command(flatten)]
-        build: package::Options,
-    },
+    Web(site::Options),
 }
 
 fn main() -> ExitCode {
@@ -69,33 +56,13 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Build(options) => build(options),
         Task::Test(options) => checks::run(&options),
-        Task::Examples => {
-            package::build(package::Options::default())?;
-            tools::vulkan_driver()?;
-            shell::command("node --test --test-reporter=spec tests/js/examples.test.js")
-                .env("CHROMIUM", tools::chromium()?)
-                .run()
-        }
-        Task::Soak => {
-            package::build(package::Options::default())?;
-            shell::command("node --test --test-reporter=spec --test-concurrency=1")
-                .args(["tests/js/fuzz.test.js", "tests/js/soak.test.js"])
-                .envs([("CALLS", "1000000"), ("GPU_CALLS", "5000")])
-                .env("CHROMIUM", tools::chromium()?)
-                .run()
-        }
+        Task::Examples => long_checks::examples(),
+        Task::Soak => long_checks::soak(),
         Task::Bench(options) => bench::run(&options),
         Task::Models(options) => models::run(&options),
         Task::Ship(options) => ship::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
-        Task::Web { port, out, build } => {
-            package::build(build)?;
-            let mut site = shell::command("node xtask/js/web.js");
-            match out {
-                Some(folder) => site.arg("--out").arg(folder).run(),
-                None => site.arg("--port").arg(port.to_string()).run(),
-            }
-        }
+        Task::Web(options) => site::run(options),
     }
 }
 
