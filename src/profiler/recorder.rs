@@ -60,7 +60,7 @@ pub(super) fn stop() -> Profile {
     RECORDING.try_with(RefCell::take).ok().flatten().map(|recording| recording.profile).unwrap_or_default()
 }
 
-/// `act` must not report.
+/// `act` must not report. It is `dyn`, as elsewhere here, so that the download has one copy of this.
 fn with_recording(act: &mut dyn FnMut(&mut Recording)) {
     // A tensor may be freed while its thread ends.
     let _ = RECORDING.try_with(|recording| recording.borrow_mut().as_mut().map(act));
@@ -100,10 +100,10 @@ pub(crate) fn cpu_kernel(name: &'static str) -> Span {
     span(|| (name.into(), EventKind::Kernel))
 }
 
-/// Reports what an allocator has just done with a block.
+/// Reports what an allocator has just done with a block: `reserve`, `allocate` or `free`.
 #[inline]
-pub(crate) fn memory(deed: &'static str, device: Device, block: u64, bytes: u64, after: &MemoryStats) {
-    note(|| (deed.into(), EventKind::Memory { device, block, bytes, allocated_bytes: after.allocated_bytes }));
+pub(crate) fn memory(action: &'static str, device: Device, block: u64, bytes: u64, after: &MemoryStats) {
+    note(|| (action.into(), EventKind::Memory { device, block, bytes, allocated_bytes: after.allocated_bytes }));
 }
 
 /// Reports that a layer of the dispatcher acts on the current op.
@@ -111,7 +111,7 @@ pub(crate) fn memory(deed: &'static str, device: Device, block: u64, bytes: u64,
 pub(crate) fn acting(layer: &'static str) {
     #[cold]
     fn add(layer: &'static str) {
-        let Some(op) = current() else { return };
+        let Some(op) = innermost() else { return };
         op.amend(&mut |event| {
             if let EventKind::Op { layers, .. } = &mut event.kind {
                 layers.push(layer);
@@ -124,7 +124,14 @@ pub(crate) fn acting(layer: &'static str) {
 }
 
 /// The innermost span, unless it may have been left out.
+#[cfg(feature = "gpu")]
+#[inline]
 pub(crate) fn current() -> Option<Ticket> {
+    if is_on() { innermost() } else { None }
+}
+
+#[cold]
+fn innermost() -> Option<Ticket> {
     let mut ticket = None;
     with_recording(&mut |Recording { serial, profile, open, .. }| {
         ticket = open.filter(|_| profile.dropped == 0).map(|index| Ticket { serial: *serial, index });
@@ -143,6 +150,7 @@ pub(super) fn identify(storage: &Arc<Storage>) -> usize {
 }
 
 impl Ticket {
+    /// Runs `act` on the recording that the ticket is from, if that is still going on.
     fn redeem(self, act: &mut dyn FnMut(&mut Recording)) {
         with_recording(&mut |recording| {
             if recording.serial == self.serial {

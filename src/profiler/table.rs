@@ -40,6 +40,7 @@ impl Profile {
         let rule = "-".repeat(width + 7 * 12) + "\n";
         let headings = ["Self CPU %", "Self CPU", "CPU total", "CPU avg", "GPU total", "Memory", "# of Calls"];
         let mut text = line("Name", headings) + &rule;
+        // Picks the longest each time: `sort` would add kilobytes to the download, for a few dozen rows.
         while let Some(first) =
             (0..rows.len()).reduce(|a, b| if rows[b].own_time() > rows[a].own_time() { b } else { a })
         {
