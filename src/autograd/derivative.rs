@@ -62,21 +62,21 @@ pub(super) struct RowRule {
     derivative: &'static Derivative,
     pub args: Vec<Kept>,
     pub outputs: Vec<Meta>,
-    /// The slot of `grad`.
-    pub extras: usize,
+    /// `grads` and `memo` come after it.
+    pub grad_slot: usize,
     /// By slot.
     saved: Saved,
 }
 
 /// A node in the making. What it needs of the arguments is taken before the op can overwrite them.
-pub(crate) struct Recording {
+pub(crate) struct PendingNode {
     rule: Box<RowRule>,
     inputs: Inputs,
     uses: u32,
     on_cpu: bool,
 }
 
-impl Recording {
+impl PendingNode {
     pub fn before(derivative: &'static Derivative, args: &[Value], in_place: bool) -> Result<Self> {
         let (mut inputs, mut uses, mut on_cpu) = (Inputs::new(), 0, false);
         let mut first_inputs = [None; u32::BITS as usize];
@@ -110,7 +110,7 @@ impl Recording {
         }
         let args = args.iter().map(Kept::of).collect();
         Ok(Self {
-            rule: Box::new(RowRule { derivative, args, outputs: Vec::new(), extras: 0, saved }),
+            rule: Box::new(RowRule { derivative, args, outputs: Vec::new(), grad_slot: 0, saved }),
             inputs,
             uses,
             on_cpu,
@@ -120,7 +120,7 @@ impl Recording {
     pub fn after(self, returns: Returns, outputs: &[Tensor]) -> Result<Arc<Node>> {
         let Self { mut rule, inputs, uses, on_cpu } = self;
         let fields = if let Returns::Fields(fields) = returns { fields.len() } else { 1 };
-        rule.extras = rule.args.len() + fields;
+        rule.grad_slot = rule.args.len() + fields;
         for (output, tensor) in outputs.iter().enumerate() {
             check_stays(on_cpu, tensor)?;
             let slot = rule.args.len() + output.min(fields - 1);
@@ -153,7 +153,7 @@ impl Rule for RowRule {
         let mut results = Gradients::new();
         for gradient in self.derivative.gradients {
             let end = results.len() + self.args[gradient.param].width();
-            let flows = if gradient.uses & 1 << self.extras != 0 { has_first } else { has_any };
+            let flows = if gradient.uses & 1 << self.grad_slot != 0 { has_first } else { has_any };
             if flows && wanted[results.len()..end].contains(&true) {
                 results.extend((self.derivative.compute)(&context, gradient.param)?);
             }

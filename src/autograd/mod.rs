@@ -26,7 +26,7 @@ mod view;
 
 pub use backward::{BackwardOptions, backward, detect_anomaly, grad, grad_with};
 pub use checkpoint::checkpoint;
-pub(crate) use derivative::{Derivative, Gradient, Recording};
+pub(crate) use derivative::{Derivative, Gradient, PendingNode};
 pub use function::{BackwardContext, ForwardContext, Function};
 pub use gradcheck::{GradcheckOptions, gradcheck, gradcheck_with};
 pub(crate) use graph::Edge;

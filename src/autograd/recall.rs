@@ -67,7 +67,7 @@ pub(crate) trait Load<'a>: Sized {
 impl Load<'_> for Option<Tensor> {
     fn load(context: &Context, slot: usize) -> Result<Self> {
         match context.rule.args.get(slot) {
-            _ if slot == context.rule.extras => Ok(context.grads[0].clone()),
+            _ if slot == context.rule.grad_slot => Ok(context.grads[0].clone()),
             Some(Kept::Plain(Value::Scalar(number))) => {
                 Tensor::from_scalar(*number, context.rule.outputs[0].dtype().widened()).map(Some)
             }
@@ -85,7 +85,7 @@ impl Load<'_> for Tensor {
 /// A list, or `grads` with zeros for the results that got none.
 impl Load<'_> for Vec<Tensor> {
     fn load(context: &Context, slot: usize) -> Result<Self> {
-        if slot > context.rule.extras {
+        if slot > context.rule.grad_slot {
             let or_zeros = |(grad, output): (&Option<Tensor>, &Meta)| grad.clone().map_or_else(|| output.zeros(), Ok);
             return context.grads.iter().zip(&context.rule.outputs).map(or_zeros).collect();
         }

@@ -145,28 +145,28 @@ struct CopySlices {
 impl Rule for CopySlices {
     fn backward(&self, _: &Arc<Node>, mut grads: Gradients, _: &[bool]) -> Result<Gradients> {
         let Some(grad) = grads.pop().flatten() else { return Ok(smallvec![None, None]) };
-        let memory = Memory::spanning(&grad, &self.base, &self.view)?;
-        memory.add(&grad, &self.base)?;
-        let written = memory.at(&self.view)?.deep_clone()?;
-        memory.at(&self.view)?.zero_()?;
-        Ok(smallvec![Some(memory.shared_out(&self.base)?), Some(written)])
+        let stretch = Stretch::spanning(&grad, &self.base, &self.view)?;
+        stretch.add(&grad, &self.base)?;
+        let written = stretch.at(&self.view)?.deep_clone()?;
+        stretch.at(&self.view)?.zero_()?;
+        Ok(smallvec![Some(stretch.shared_out(&self.base)?), Some(written)])
     }
 }
 
 /// The gradient for the window `input`, given that for the window `view` on the same storage.
 pub(crate) fn as_strided_backward(grad: &Tensor, input: &Layout, view: &Layout) -> Result<Tensor> {
-    let memory = Memory::spanning(grad, input, view)?;
-    memory.add(grad, view)?;
-    memory.shared_out(input)
+    let stretch = Stretch::spanning(grad, input, view)?;
+    stretch.add(grad, view)?;
+    stretch.shared_out(input)
 }
 
 /// A gradient for each place in a stretch of a storage. It is made with ops, so that it has a gradient in turn.
-struct Memory {
+struct Stretch {
     places: Tensor,
     start: usize,
 }
 
-impl Memory {
+impl Stretch {
     /// Zeros like `grad`, for every place that either layout reaches.
     fn spanning(grad: &Tensor, a: &Layout, b: &Layout) -> Result<Self> {
         let (start, end) = (a.offset.min(b.offset), (a.offset + a.span()).max(b.offset + b.span()));
@@ -178,7 +178,7 @@ impl Memory {
         self.places.as_strided_with(&layout.shape, &layout.strides, offset)
     }
 
-    /// Fills fresh memory with `values`, adding up those that share a place.
+    /// Fills a fresh stretch with `values`, adding up those that share a place.
     fn add(&self, values: &Tensor, layout: &Layout) -> Result<()> {
         if !layout.may_overlap_itself() {
             return self.at(layout)?.copy_(values).map(drop);

@@ -39,12 +39,12 @@ pub(crate) enum Promote {
 pub(crate) struct Map {
     promote: Promote,
     formula: &'static Formula,
-    operands: SmallVec<[Operand; 3]>,
+    operands: SmallVec<[Held; 3]>,
     promotion: Promotion,
 }
 
-/// Far smaller than an [`Input`], since a map is moved several times on its way to a kernel.
-enum Operand {
+/// An operand as a map holds it: far smaller than an [`Input`], since a map is moved several times on its way.
+enum Held {
     Tensor(Tensor),
     Scalar(Scalar),
 }
@@ -75,7 +75,7 @@ impl Term for Tensor {
 
 impl Term for Unpromoted<'_> {
     fn join(&self, map: &mut Map) {
-        map.push(Operand::Tensor(self.0.clone()));
+        map.push(Held::Tensor(self.0.clone()));
     }
 }
 
@@ -95,7 +95,7 @@ macro_rules! constants {
     ($($type:ty),+) => {$(
         impl Term for $type {
             fn join(&self, map: &mut Map) {
-                map.push(Operand::Scalar((*self).into()));
+                map.push(Held::Scalar((*self).into()));
             }
         }
     )+};
@@ -109,7 +109,7 @@ impl Map {
     }
 
     #[inline(never)]
-    fn push(&mut self, operand: Operand) {
+    fn push(&mut self, operand: Held) {
         self.operands.push(operand);
     }
 
@@ -141,8 +141,8 @@ impl Map {
         let (mut runs, mut shape) = ([const { small::Run::Absent }; _], None);
         for (run, operand) in runs.iter_mut().zip(&self.operands) {
             *run = match operand {
-                Operand::Scalar(scalar) => small::Run::Repeated(*scalar),
-                Operand::Tensor(tensor) => tensor.with_window(|window| {
+                Held::Scalar(scalar) => small::Run::Repeated(*scalar),
+                Held::Tensor(tensor) => tensor.with_window(|window| {
                     let shape = shape.get_or_insert_with(|| window.shape().clone());
                     small::Run::of(window).filter(|_| window.dtype == dtype && shape == window.shape())
                 })?,
@@ -185,8 +185,8 @@ impl Map {
         let mut inputs = Inputs(SmallVec::new());
         for operand in &self.operands {
             inputs.0.push(match operand {
-                Operand::Tensor(tensor) => Input::Window(tensor.window()),
-                Operand::Scalar(scalar) => Input::Scalar(*scalar),
+                Held::Tensor(tensor) => Input::Window(tensor.window()),
+                Held::Scalar(scalar) => Input::Scalar(*scalar),
             });
         }
         inputs

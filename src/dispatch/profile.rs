@@ -9,11 +9,11 @@ use crate::{
 
 #[inline]
 pub(super) fn layer(name: &'static str, call: &mut Call) -> Result<Value> {
-    if recorder::is_on() { record(name, call) } else { anomaly::layer(call) }
+    if recorder::is_on() { profiled(name, call) } else { anomaly::layer(call) }
 }
 
 #[cold]
-fn record(name: &'static str, call: &mut Call) -> Result<Value> {
+fn profiled(name: &'static str, call: &mut Call) -> Result<Value> {
     let inputs = TensorInfo::of_each(&mut call.tensors());
     let span = recorder::span(|| (name.into(), EventKind::Op { layers: Vec::new(), inputs, outputs: Vec::new() }));
     let result = anomaly::layer(call)?;

@@ -3,7 +3,7 @@
 use super::{Call, aliases, execute};
 use crate::{
     Result, Tensor,
-    autograd::{Edge, Recording},
+    autograd::{Edge, PendingNode},
     is_grad_enabled,
     profiler::recorder,
     table::{Body, Value},
@@ -26,9 +26,9 @@ pub(super) fn layer(call: &mut Call) -> Result<Value> {
     if call.in_place {
         call.subject().check_writable()?;
     }
-    let recording = Recording::before(derivative, call.args, call.in_place)?;
+    let pending = PendingNode::before(derivative, call.args, call.in_place)?;
     let result = aliases::layer(call)?;
-    let node = recording.after(call.op.returns, result.tensors())?;
+    let node = pending.after(call.op.returns, result.tensors())?;
     for (output, tensor) in result.tensors().iter().enumerate().filter(|(_, tensor)| tensor.is_floating_point()) {
         let edge = Edge { node: node.clone(), output };
         match call.in_place && !matches!(call.op.body, Body::View(_)) {

@@ -21,7 +21,7 @@ pub(crate) struct Attention {
 }
 
 impl Attention {
-    /// A dot product of two rows is one thread's loop.
+    /// On the GPU, one thread loops over a whole row for each dot product.
     pub const WIDEST: usize = 8192;
 }
 

@@ -8,19 +8,20 @@
 #[macro_use]
 mod formula;
 mod attention;
+mod blame;
 mod packing;
 mod spatial;
 
-use std::{cell::Cell, future::Future, pin::Pin};
+use std::{future::Future, pin::Pin};
 
 pub(crate) use attention::*;
+pub(crate) use blame::*;
 pub(crate) use formula::*;
 pub(crate) use packing::*;
 pub(crate) use spatial::*;
 
 use crate::{
     DType, Device, MemoryStats, Result, Scalar,
-    profiler::recorder,
     tensor::{Buffer, Storage, Window},
 };
 
@@ -162,7 +163,8 @@ pub(crate) trait Backend {
     /// Batch dimensions are equal, having been broadcast, and so is `bias` to the shape of `out`. `k` may be 0.
     fn matmul(&self, a: &Window, b: &Window, bias: Option<&Window>, out: &Window) -> Result<()>;
 
-    /// Fills the blocks of `out` from a `float32` matrix. In these three kernels, all windows are contiguous and not empty.
+    /// Fills the blocks of `out` from a `float32` matrix.
+    /// Here and in the next two kernels, all windows are contiguous and not empty.
     fn quantize(&self, packing: Packing, weight: &Window, out: &Window) -> Result<()>;
 
     /// The `float32` matrix that a quantised `weight` stands for.
@@ -242,33 +244,4 @@ impl Device {
             backend.empty_cache();
         }
     }
-}
-
-thread_local! {
-    static CURRENT_OP: Cell<Option<&'static str>> = const { Cell::new(None) };
-}
-
-/// The op that the user called, on whose behalf kernels are now launched.
-#[cfg(feature = "gpu")]
-pub(crate) fn current_op() -> &'static str {
-    CURRENT_OP.get().unwrap_or("cresset")
-}
-
-/// [`blamed_on`], for work that is no row of the table, and that a profile would otherwise have no name for.
-pub(crate) fn on_behalf_of<T>(op: &'static str, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    let _span = recorder::scope(op);
-    blamed_on(op, body)
-}
-
-/// Runs `body` on behalf of `op`, unless it is already part of a larger op, and blames `op` for its errors.
-pub(crate) fn blamed_on<T>(op: &'static str, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    struct Restore(Option<&'static str>);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            CURRENT_OP.set(self.0);
-        }
-    }
-    let outer = Restore(CURRENT_OP.get());
-    CURRENT_OP.set(outer.0.or(Some(op)));
-    body().map_err(|error| error.in_op(op))
 }

@@ -93,12 +93,14 @@ fn take(op: &Op, positional: &mut [Value], spread: Option<usize>, keywords: &mut
 }
 
 impl Refusal {
+    /// How far the call got. Keywords are looked at after every position, and missing arguments last.
     fn progress(&self) -> usize {
+        const PAST_EVERY_ARGUMENT: usize = u32::BITS as usize;
         match *self {
             Self::TooMany => 0,
             Self::WrongKind(_, argument) => 1 + argument,
-            Self::UnknownKeyword(_) | Self::Repeated(_) => 32,
-            Self::Missing(_) => 33,
+            Self::UnknownKeyword(_) | Self::Repeated(_) => PAST_EVERY_ARGUMENT,
+            Self::Missing(_) => PAST_EVERY_ARGUMENT + 1,
         }
     }
 

@@ -45,6 +45,7 @@ macro_rules! rows_of {
     };
 }
 
+/// The static [`Op`](super::Op) of one row, and by `methods!` its methods.
 macro_rules! row {
     (
         @split $docs:tt $attributes:tt $scope:tt $name:ident $in_place:tt
@@ -146,7 +147,10 @@ macro_rules! row {
 
 /// The typed face of a row. It is a method if the first parameter is `input`, else an associated function.
 macro_rules! methods {
-    ($docs:tt $scope:tt $name:ident $in_place:tt $returns:tt [input $($rest:ident)*] [$first:ident: $first_type:ty, $($required:tt)*] $optional:tt) => {
+    (
+        $docs:tt $scope:tt $name:ident $in_place:tt $returns:tt
+        [input $($rest:ident)*] [$first:ident: $first_type:ty, $($required:tt)*] $optional:tt
+    ) => {
         methods!(@forms $docs $scope $name $in_place $returns [self] [$($required)*] $optional);
     };
     ($docs:tt $scope:tt $name:ident $in_place:tt $returns:tt $names:tt $required:tt $optional:tt) => {
@@ -173,6 +177,7 @@ macro_rules! methods {
             pub $(($scope))? fn $name(
                 $(&$self,)? $($param: impl $crate::table::IntoArg<$type>),*
             ) -> $crate::Result<methods!(@type $returns)> {
+                // `call` empties it, so the code to drop it can be left out of every method.
                 let given = &mut *std::mem::ManuallyDrop::new([$($param.into_arg()),*]);
                 let row = pastey::paste!(&[<ROW_ $row:upper>]);
                 $crate::dispatch::call(row, $in_place, methods!(@receiver $($self)?), given, &mut [])

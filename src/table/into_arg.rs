@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::{Floats, Indices, Ints, Operand, TensorOrScalar, Tensors, Value};
-use crate::{Dims, Generator, Index, Scalar, Tensor};
+use crate::{Dims, Generator, Index, Scalar, Tensor, tensor::Integer};
 
 /// A Rust value that can be passed for a parameter of type `T`.
 ///
@@ -47,29 +47,6 @@ macro_rules! into_arg {
             }
         }
     )+};
-}
-
-/// The integer types that sizes and dimensions come in. Sealed, as it cannot be named outside the crate.
-pub trait Integer: Copy {
-    fn to_i64(self) -> i64;
-}
-
-impl Integer for i32 {
-    fn to_i64(self) -> i64 {
-        self.into()
-    }
-}
-
-impl Integer for i64 {
-    fn to_i64(self) -> i64 {
-        self
-    }
-}
-
-impl Integer for usize {
-    fn to_i64(self) -> i64 {
-        self.try_into().unwrap_or(i64::MAX)
-    }
 }
 
 fn int(value: impl Integer) -> Value {

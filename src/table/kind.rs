@@ -16,20 +16,20 @@ pub(crate) struct Kind {
 impl Kind {
     pub const NONE: u16 = 1;
     pub const FALSE: u16 = 1 << 1;
-    pub const TRUE: u16 = 1 << 15;
-    pub const INT: u16 = 1 << 2;
-    pub const FLOAT: u16 = 1 << 3;
-    pub const INTS: u16 = 1 << 4;
-    pub const FLOATS: u16 = 1 << 5;
-    pub const TEXT: u16 = 1 << 6;
-    pub const TENSOR: u16 = 1 << 7;
-    pub const TENSORS: u16 = 1 << 8;
-    pub const INDICES: u16 = 1 << 9;
-    pub const GENERATOR: u16 = 1 << 10;
+    pub const TRUE: u16 = 1 << 2;
+    pub const INT: u16 = 1 << 3;
+    pub const FLOAT: u16 = 1 << 4;
+    pub const INTS: u16 = 1 << 5;
+    pub const FLOATS: u16 = 1 << 6;
+    pub const TEXT: u16 = 1 << 7;
+    pub const TENSOR: u16 = 1 << 8;
+    pub const TENSORS: u16 = 1 << 9;
+    pub const INDICES: u16 = 1 << 10;
+    pub const GENERATOR: u16 = 1 << 11;
     /// A list of integers and nulls.
-    pub const SIZES: u16 = 1 << 13;
+    pub const SIZES: u16 = 1 << 12;
     /// A list of two lists of integers.
-    pub const PAIR: u16 = 1 << 14;
+    pub const PAIR: u16 = 1 << 13;
     pub const BOOL: u16 = Self::FALSE | Self::TRUE;
     pub const NUMBER: u16 = Self::BOOL | Self::INT | Self::FLOAT;
 
@@ -210,7 +210,7 @@ macro_rules! word_type {
 }
 
 word_type!(DType, DType::ALL);
-word_type!(Device, [Device::Cpu, Device::Gpu]);
+word_type!(Device, Device::ALL);
 
 /// Declares a parameter that PyTorch spells as one of a few strings: an enum in Rust, a union of strings in TypeScript.
 macro_rules! choice {

@@ -1,7 +1,7 @@
 //! The parameters whose lists hold more than numbers.
 
 use super::{IntoArg, Ints, Kind, ParamType, Value};
-use crate::Scalar;
+use crate::{Scalar, tensor::Integer};
 
 /// A parameter that takes what [`Ints`] does, or an array of `Option<usize>`, in which `None` keeps a size as it is.
 pub enum Sizes {}
@@ -60,7 +60,7 @@ impl ParamType for DimPairs {
     }
 }
 
-impl<I: super::Integer> IntoArg<DimPairs> for I {
+impl<I: Integer> IntoArg<DimPairs> for I {
     fn into_arg(self) -> Value {
         IntoArg::<i64>::into_arg(self.to_i64())
     }

@@ -15,7 +15,6 @@ mod value;
 
 #[cfg(any(test, feature = "__js"))]
 pub(crate) use bind::bind;
-pub(crate) use into_arg::Integer;
 pub use into_arg::IntoArg;
 pub use kind::{Flag, Floats, Indices, Ints, Operand, Tensors};
 pub(crate) use kind::{Kind, ParamType, Plain, TensorOrScalar, word_position};

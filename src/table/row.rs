@@ -183,6 +183,7 @@ impl Written<&'static str> {
 pub(crate) const fn position(names: &[&str], name: &str) -> usize {
     let mut at = 0;
     while at < names.len() {
+        // `==` on strings cannot be used in a constant.
         if names[at].eq_ignore_ascii_case(name) {
             return at;
         }

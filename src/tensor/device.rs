@@ -16,6 +16,9 @@ pub enum Device {
 }
 
 impl Device {
+    /// Every device, in the order of their discriminants.
+    pub(crate) const ALL: [Device; 2] = [Self::Cpu, Self::Gpu];
+
     pub(crate) const NAMES: [&'static str; 2] = ["cpu", "gpu"];
 
     /// `"cpu"` or `"gpu"`.

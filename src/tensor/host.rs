@@ -113,7 +113,7 @@ impl Tensor {
                 return self.window().with_packed_bytes(T::DTYPE, T::from_bytes);
             }
             #[cfg(feature = "__js")]
-            if let Some(values) = crate::wasm::waiting::arrived_values(self) {
+            if let Some(values) = super::replay::arrived_values(self) {
                 return Ok(values);
             }
             bail!(Device, "this needs the values of a GPU tensor, and a browser cannot wait for them")

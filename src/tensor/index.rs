@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeFrom, RangeFull, RangeTo};
 
-use crate::{Tensor, table::Integer};
+use super::{Integer, Tensor};
 
 /// One part of an index for [`Tensor::get`] and [`Tensor::set`]. Integers, ranges and tensors convert to it, so
 /// Python's `x[0, 1:3, None, ..., rows]` is `x.get((0, 1..3, Index::NewAxis, Index::Ellipsis, &rows))`.

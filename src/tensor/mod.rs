@@ -9,6 +9,8 @@ mod host;
 mod index;
 mod layout;
 mod promotion;
+#[cfg(all(target_family = "wasm", feature = "__js"))]
+pub(crate) mod replay;
 pub(crate) mod room;
 mod scalar;
 mod window;
@@ -24,5 +26,6 @@ pub use host::{Element, Read};
 pub use index::Index;
 pub(crate) use layout::Layout;
 pub(crate) use promotion::Promotion;
+pub(crate) use scalar::Integer;
 pub use scalar::Scalar;
 pub(crate) use window::{Buffer, Storage, Window};

@@ -63,11 +63,11 @@ impl Scalar {
     }
 }
 
-/// Finds `torch.result_type`. Tensors with dimensions outrank 0-d tensors, which outrank numbers; a lower rank
-/// counts only if it is of a higher category.
+/// Finds `torch.result_type`. The operands are of three tiers: tensors with dimensions, 0-d tensors, and numbers.
+/// A lower tier counts only if it is of a higher category.
 #[derive(Default)]
 pub(crate) struct Promotion {
-    ranks: [Option<DType>; 3],
+    tiers: [Option<DType>; 3],
 }
 
 impl Promotion {
@@ -79,8 +79,8 @@ impl Promotion {
         self.include(2, scalar.dtype());
     }
 
-    fn include(&mut self, rank: usize, dtype: DType) {
-        self.ranks[rank] = Some(self.ranks[rank].map_or(dtype, |seen| seen.promote(dtype)));
+    fn include(&mut self, tier: usize, dtype: DType) {
+        self.tiers[tier] = Some(self.tiers[tier].map_or(dtype, |seen| seen.promote(dtype)));
     }
 
     pub fn result(&self) -> DType {
@@ -88,7 +88,7 @@ impl Promotion {
             (Some(high), Some(low)) if low.category() > high.category() => Some(low),
             _ => high.or(low),
         };
-        let [tensors, single_values, numbers] = self.ranks;
+        let [tensors, single_values, numbers] = self.tiers;
         weigh(weigh(tensors, single_values), numbers).unwrap_or(DType::Float32)
     }
 }

@@ -61,3 +61,26 @@ impl From<f64> for Scalar {
         Self::Float(value)
     }
 }
+
+/// The integer types that sizes and dimensions come in. Sealed, as it cannot be named outside the crate.
+pub trait Integer: Copy {
+    fn to_i64(self) -> i64;
+}
+
+impl Integer for i32 {
+    fn to_i64(self) -> i64 {
+        self.into()
+    }
+}
+
+impl Integer for i64 {
+    fn to_i64(self) -> i64 {
+        self
+    }
+}
+
+impl Integer for usize {
+    fn to_i64(self) -> i64 {
+        self.try_into().unwrap_or(i64::MAX)
+    }
+}

@@ -5,10 +5,6 @@ use wasm_bindgen::prelude::*;
 
 use crate::Device;
 
-pub(super) fn device_numbered(number: usize) -> Device {
-    [Device::Cpu, Device::Gpu][number]
-}
-
 #[wasm_bindgen(js_name = gpuEmptyCache)]
 pub fn empty_gpu_cache() {
     Device::Gpu.empty_cache();
@@ -16,7 +12,7 @@ pub fn empty_gpu_cache() {
 
 #[wasm_bindgen(js_name = memoryStats)]
 pub fn memory_stats(device: usize) -> Object {
-    let stats = device_numbered(device).memory_stats();
+    let stats = Device::ALL[device].memory_stats();
     counts(&[
         ("allocatedBytes", stats.allocated_bytes),
         ("reservedBytes", stats.reserved_bytes),

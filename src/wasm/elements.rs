@@ -4,7 +4,7 @@ use js_sys::{Promise, Uint8Array};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::future_to_promise;
 
-use super::{device::device_numbered, slots};
+use super::slots;
 use crate::{
     DType, Device, Result, Tensor,
     tensor::{Window, room::ensure_room},
@@ -23,7 +23,7 @@ pub fn from_bytes(
     device: usize,
     requires_grad: bool,
 ) -> Result<u32> {
-    let (held, dtype, device) = (DType::ALL[held], DType::ALL[dtype], device_numbered(device));
+    let (held, dtype, device) = (DType::ALL[held], DType::ALL[dtype], Device::ALL[device]);
     leaf(requires_grad, || {
         let window = Window::empty(shape, held, if held == dtype { device } else { Device::Cpu })?;
         let length = bytes.length();
@@ -39,7 +39,7 @@ pub fn from_bytes(
 /// A copy of a tensor's elements, without its history.
 #[wasm_bindgen(js_name = copyOf)]
 pub fn copy_of(slot: u32, dtype: usize, device: usize, requires_grad: bool) -> Result<u32> {
-    leaf(requires_grad, || copied(&slots::tensor(slot).window(), DType::ALL[dtype], device_numbered(device)))
+    leaf(requires_grad, || copied(&slots::tensor(slot).window(), DType::ALL[dtype], Device::ALL[device]))
 }
 
 fn copied(window: &Window, dtype: DType, device: Device) -> Result<Window> {

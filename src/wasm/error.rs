@@ -21,7 +21,7 @@ extern "C" {
     fn log_error(message: &str);
 }
 
-/// As in `check_fault` in `src/gpu/readback.rs`.
+/// What stands before the op's name in the messages of `check_fault`, in `src/gpu/readback.rs`.
 const RAN: &str = "when it ran ";
 
 thread_local! {
@@ -56,7 +56,7 @@ pub(super) fn from_callback(thrown: JsValue) -> Error {
     error!(Autograd, "a JavaScript callback threw")
 }
 
-/// A panic is a bug in cresset, and traps without a word. This gives the report something to go on.
+/// A panic is a bug in cresset, and traps without a word. In a quick build, this logs its message.
 #[wasm_bindgen(start)]
 fn start() {
     std::panic::set_hook(Box::new(|panic| log_error(&format!("cresset has a bug: it {panic}"))));

@@ -3,9 +3,9 @@
 use js_sys::Function;
 use wasm_bindgen::prelude::*;
 
-use super::{device::device_numbered, files::File, slots, tree};
+use super::{files::File, slots, tree};
 use crate::{
-    Result,
+    Device, Result,
     export::program::{Member, Program},
     io::Data,
 };
@@ -20,7 +20,7 @@ pub struct Exported {
 impl Exported {
     #[wasm_bindgen(constructor)]
     pub fn read(read: Function, size: f64, device: usize) -> Result<Exported> {
-        let read = Program::read(File { read, size }.source(), device_numbered(device));
+        let read = Program::read(File { read, size }.source(), Device::ALL[device]);
         read.map(|(program, members)| Self { program, members }).map_err(|error| error.in_op("export.load"))
     }
 

@@ -7,7 +7,7 @@ use rawzip::ReaderAt;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::future_to_promise;
 
-use super::{device::device_numbered, tree};
+use super::tree;
 use crate::{
     Device, Result,
     io::{
@@ -59,7 +59,7 @@ impl Loaded {
     /// Reads a file that is all there.
     #[wasm_bindgen(constructor)]
     pub fn read(read: Function, size: f64, device: usize) -> Result<Loaded> {
-        loading(format::read(File { read, size }.source(), device_numbered(device))).map(Self::of)
+        loading(format::read(File { read, size }.source(), Device::ALL[device])).map(Self::of)
     }
 
     fn of(contents: Contents) -> Self {
@@ -104,7 +104,7 @@ impl Arriving {
     /// From the file up to the end of its header.
     #[wasm_bindgen(constructor)]
     pub fn new(start: &[u8], device: usize) -> Result<Arriving> {
-        loading(safetensors::Reader::new(&start[PREFIX..], device_numbered(device))).map(Self)
+        loading(safetensors::Reader::new(&start[PREFIX..], Device::ALL[device])).map(Self)
     }
 
     pub fn size(&self) -> f64 {

@@ -6,12 +6,13 @@
 mod autograd;
 mod call;
 mod callback;
-mod data;
 mod decode;
 #[cfg(feature = "__describe")]
 #[allow(unsafe_code)]
 mod describe;
 mod device;
+mod dtypes;
+mod elements;
 mod entries;
 mod error;
 mod export;
@@ -21,8 +22,9 @@ mod modes;
 mod optim;
 mod profiler;
 mod quantization;
+mod random;
 mod slots;
 mod tensor;
 mod threads;
 mod tree;
-pub(crate) mod waiting;
+mod waiting;
