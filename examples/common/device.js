@@ -13,6 +13,7 @@ export async function pickDevice(asked) {
   if (device === "cpu") return { device, described: "the CPU" };
   if (device !== "gpu") throw new Error(`"${device}" is not a device; use "cpu" or "gpu"`);
   const { name, software, unavailableReason } = torch.gpu.info();
+  // A software adapter counts as unavailable, but serves when it is asked for.
   if (!software && unavailableReason) throw new Error(unavailableReason);
   return { device, described: `the GPU, ${name}` };
 }

@@ -7,12 +7,13 @@ import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 
 /**
- * The path of a model's file: in the folder `model` if there is one, else from the Hugging Face repository of that name.
+ * The path of a model's file: in the folder `model` if there is one, else from that repository on Hugging Face.
  * @param {string} model
  * @param {string} name
  */
 export async function modelFile(model, name) {
   if (existsSync(model)) return join(model, name);
+  // Such a part makes it a path, which would lead out of the cache.
   if (model.split("/").some((part) => /^(\.|$)/.test(part))) throw new Error(`there is no folder ${model}`);
   return cached(`https://huggingface.co/${model}/resolve/main/${name}`, `${model}/${name}`);
 }

@@ -15,6 +15,7 @@ pub fn model_file(model: &str, name: &str) -> Result<PathBuf> {
     if Path::new(model).is_dir() {
         return Ok(Path::new(model).join(name));
     }
+    // Any other part makes it a path, which would lead out of the cache.
     let is_word = |part: &str| !part.is_empty() && !part.starts_with('.');
     if !model.split('/').all(is_word) {
         return Err(format!("there is no folder {model}").into());

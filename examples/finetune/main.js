@@ -33,15 +33,9 @@ await run(async () => {
     await json(new URL("sentences.json", import.meta.url))
   );
 
-  const inputs = tokens(
-    tokenizer,
-    training.map(([sentence]) => sentence),
-    device,
-  );
-  const classes = torch.tensor(
-    training.map(([, label]) => label),
-    { dtype: "int64", device },
-  );
+  const [sentences, answers] = [training.map(([sentence]) => sentence), training.map(([, label]) => label)];
+  const inputs = tokens(tokenizer, sentences, device);
+  const classes = torch.tensor(answers, { dtype: "int64", device });
   const optimizer = new torch.optim.AdamW(model.parameters(), { lr: 1e-4 });
   console.error(`training on ${described}`);
   for (let step = 1; step <= steps; step++) {
@@ -52,12 +46,8 @@ await run(async () => {
     console.log(`step ${step}: loss ${(await loss.item()).toFixed(5)}`);
   }
 
-  const [chances, guesses] = torch.noGrad(() =>
-    model
-      .forward(tokens(tokenizer, unseen, device))
-      .softmax(1)
-      .max(1),
-  );
+  const unseenInputs = tokens(tokenizer, unseen, device);
+  const [chances, guesses] = torch.noGrad(() => model.forward(unseenInputs).softmax(1).max(1));
   for (const [at, sentence] of unseen.entries()) {
     const [chance, guess] = [await chances.get(at).item(), await guesses.get(at).item()];
     console.log(`${(100 * chance).toFixed(1).padStart(5)}% ${labels[guess] ?? ""}: ${sentence}`);

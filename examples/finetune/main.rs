@@ -58,8 +58,8 @@ fn finetune(arguments: &Arguments) -> Result<()> {
     let Sentences { labels, training, unseen } = serde_json::from_str(include_str!("sentences.json"))?;
 
     let (sentences, classes): (Vec<_>, Vec<_>) = training.into_iter().unzip();
-    let (inputs, classes) =
-        (tokens(&tokenizer, &sentences, device)?, Tensor::from_slice(&classes, [classes.len()])?.to(device)?);
+    let inputs = tokens(&tokenizer, &sentences, device)?;
+    let classes = Tensor::from_slice(&classes, [classes.len()])?.to(device)?;
     let mut optimizer = AdamW::new(model.parameters(), AdamWOptions::new().lr(1e-4))?;
     eprintln!("training on {described}");
     for step in 1..=arguments.steps {

@@ -11,10 +11,11 @@ const F = torch.nn.functional;
 
 /** A model, with the text that it has read. */
 export class Gpt2 {
+  /** How many tokens it has read. */
   #seen = 0;
   #config;
   #weights;
-  /** For each block, the keys and values of the tokens so far, with room for the rest: `[2, heads, capacity, width]`. */
+  /** The keys and values of the tokens so far, with room for the rest: `[blocks, 2, heads, capacity, width]`. */
   #caches;
 
   /**
@@ -26,12 +27,12 @@ export class Gpt2 {
   constructor(config, weights, capacity) {
     this.#config = config;
     this.#weights = weights;
-    const like = this.#weight("wpe.weight");
-    this.#caches = like.newZeros([config.n_layer, 2, config.n_head, capacity, like.size(1) / config.n_head]);
+    const positions = this.#weight("wpe.weight");
+    this.#caches = positions.newZeros([config.n_layer, 2, config.n_head, capacity, positions.size(1) / config.n_head]);
   }
 
   /**
-   * The weight `key` in few bits, if it is one that gains by that. The scores of tokens need 8.
+   * The weight `key` quantised, if it gains by that. The matrix that scores the tokens always gets 8 bits.
    * @param {string} key
    * @param {torch.Tensor} weight
    * @param {torch.quantization.Scheme} scheme
@@ -43,7 +44,8 @@ export class Gpt2 {
   }
 
   /**
-   * Reads the prompt, or later one more token, and scores each token that could follow the last, or each of them.
+   * Reads the prompt, or later one more token, and scores every token that could come next.
+   * With `scoresAll`, there is a row of scores after each of `ids`, and not only after the last.
    * @param {number[]} ids
    */
   read(ids, scoresAll = false) {

@@ -1,5 +1,7 @@
 //! GPT-2, for writing text one token after another.
 
+use std::num::NonZero;
+
 use cresset::{
     Result, Tensor,
     io::Data,
@@ -12,12 +14,12 @@ use serde::Deserialize;
 #[derive(Clone, Copy, Deserialize)]
 pub struct Config {
     n_layer: usize,
-    n_head: usize,
+    n_head: NonZero<usize>,
     layer_norm_epsilon: f64,
     pub n_positions: usize,
 }
 
-/// The weight `key` in few bits, if it is one that gains by that. The scores of tokens need 8.
+/// The weight `key` quantised, if it gains by that. The matrix that scores the tokens always gets 8 bits.
 pub fn quantized(key: &str, weight: &Tensor, scheme: Scheme) -> Option<Result<Tensor>> {
     match weight.dim() {
         2 if key.ends_with("wte.weight") => Some(quantize(weight, Scheme::Int8)),
@@ -27,20 +29,23 @@ pub fn quantized(key: &str, weight: &Tensor, scheme: Scheme) -> Option<Result<Te
 }
 
 /// A weight and a bias: of a layer norm, or of a linear layer, whose floats GPT-2 keeps as `[inputs, outputs]`.
-struct Affine(Tensor, Tensor);
+struct Affine {
+    weight: Tensor,
+    bias: Tensor,
+}
 
 impl Affine {
     fn project(&self, x: &Tensor) -> Result<Tensor> {
-        if self.0.is_floating_point() {
-            self.1.addmm(x, &self.0)
+        if self.weight.is_floating_point() {
+            self.bias.addmm(x, &self.weight)
         } else {
-            x.linear_with(&self.0, LinearOptions::new().bias(&self.1))
+            x.linear_with(&self.weight, LinearOptions::new().bias(&self.bias))
         }
     }
 
     fn normalize(&self, x: &Tensor, config: Config) -> Result<Tensor> {
-        let options = LayerNormOptions::new().weight(&self.0).bias(&self.1).eps(config.layer_norm_epsilon);
-        x.layer_norm_with(self.0.shape(), options)
+        let options = LayerNormOptions::new().weight(&self.weight).bias(&self.bias).eps(config.layer_norm_epsilon);
+        x.layer_norm_with(self.weight.shape(), options)
     }
 }
 
@@ -83,6 +88,7 @@ pub struct Gpt2 {
     positions: Tensor,
     blocks: Vec<Block>,
     last_norm: Affine,
+    /// How many tokens it has read.
     seen: usize,
 }
 
@@ -93,7 +99,9 @@ impl Gpt2 {
             let found = weights.get(&format!("transformer.{key}")).or_else(|_| weights.get(key))?;
             found.as_tensor().cloned()
         };
-        let affine = |name: &str| Ok(Affine(tensor(&format!("{name}.weight"))?, tensor(&format!("{name}.bias"))?));
+        let affine = |name: &str| {
+            Ok(Affine { weight: tensor(&format!("{name}.weight"))?, bias: tensor(&format!("{name}.bias"))? })
+        };
         let (tokens, positions) = (tensor("wte.weight")?, tensor("wpe.weight")?);
         let block = |at: usize| {
             Ok(Block {
@@ -103,19 +111,21 @@ impl Gpt2 {
                 mlp_norm: affine(&format!("h.{at}.ln_2"))?,
                 mlp_in: affine(&format!("h.{at}.mlp.c_fc"))?,
                 mlp_out: affine(&format!("h.{at}.mlp.c_proj"))?,
-                cache: positions.new_zeros([2, config.n_head, capacity, positions.size(1)? / config.n_head])?,
+                cache: positions.new_zeros([2, config.n_head.get(), capacity, positions.size(1)? / config.n_head])?,
             })
         };
         let blocks = (0..config.n_layer).map(block).collect::<Result<_>>()?;
         Ok(Self { config, positions, tokens, blocks, last_norm: affine("ln_f")?, seen: 0 })
     }
 
-    /// Reads the prompt, or later one more token, and scores each token that could follow the last, or each of them.
+    /// Reads the prompt, or later one more token, and scores every token that could come next.
+    /// With `scores_all`, there is a row of scores after each of `ids`, and not only after the last.
     pub fn read(&mut self, ids: &Tensor, scores_all: bool) -> Result<Tensor> {
         let embedded = ids.to(self.tokens.device())?.embedding(&self.tokens)?;
         let x = (embedded + self.positions.narrow(0, self.seen, ids.numel()))?;
         let x = self.blocks.iter().try_fold(x, |x, block| block.forward(&x, self.seen, self.config))?;
         self.seen += ids.numel();
-        self.last_norm.normalize(&if scores_all { x } else { x.get(-1)? }, self.config)?.linear(&self.tokens)
+        let scored = if scores_all { x } else { x.get(-1)? };
+        self.last_norm.normalize(&scored, self.config)?.linear(&self.tokens)
     }
 }

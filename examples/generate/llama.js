@@ -21,12 +21,16 @@ const F = torch.nn.functional;
  */
 /** @typedef {{ rope_type?: string, type?: string, rope_theta?: number }} Rope */
 
+const unsupported = (/** @type {string} */ feature) =>
+  new Error(`the model uses "${feature}", which this example lacks`);
+
 /** A model, with the text that it has read. */
 export class Llama {
+  /** How many tokens it has read. */
   #seen = 0;
   #config;
   #weights;
-  /** For each block, the keys and values of the tokens so far, with room for the rest: `[2, heads, capacity, width]`. */
+  /** The keys and values of the tokens so far, with room for the rest: `[blocks, 2, heads, capacity, width]`. */
   #caches;
   /**
    * `[2, capacity, width]`: the cosines and sines by which each position turns the pairs of features `i` and
@@ -42,12 +46,14 @@ export class Llama {
    */
   constructor(config, weights, capacity) {
     const rope = config.rope_parameters ?? config.rope_scaling;
-    const kind = rope?.rope_type ?? rope?.type ?? "default";
-    const lacked = kind === "default" ? config.hidden_act !== "silu" && config.hidden_act : kind;
-    if (lacked) throw new Error(`the model uses "${lacked}", which this example lacks`);
+    const ropeType = rope?.rope_type ?? rope?.type ?? "default";
+    if (ropeType !== "default") throw unsupported(ropeType);
+    if (config.hidden_act && config.hidden_act !== "silu") throw unsupported(config.hidden_act);
     this.#config = config;
     this.#weights = weights;
-    const [like, heads] = [this.#weight("model.norm"), config.num_key_value_heads ?? config.num_attention_heads];
+    // It is never quantised, so it has the dtype and the device that the rest need.
+    const like = this.#weight("model.norm");
+    const heads = config.num_key_value_heads ?? config.num_attention_heads;
     const width = config.head_dim ?? config.hidden_size / config.num_attention_heads;
     this.#caches = like.newZeros([config.num_hidden_layers, 2, heads, capacity, width]);
     const theta = rope?.rope_theta ?? config.rope_theta ?? 1e4;
@@ -59,7 +65,7 @@ export class Llama {
   }
 
   /**
-   * The weight `key` in few bits, if it is one that gains by that. The scores of tokens need 8.
+   * The weight `key` quantised, if it gains by that. The matrix that scores the tokens always gets 8 bits.
    * @param {string} key
    * @param {torch.Tensor} weight
    * @param {torch.quantization.Scheme} scheme
@@ -70,7 +76,8 @@ export class Llama {
   }
 
   /**
-   * Reads the prompt, or later one more token, and scores each token that could follow the last, or each of them.
+   * Reads the prompt, or later one more token, and scores every token that could come next.
+   * With `scoresAll`, there is a row of scores after each of `ids`, and not only after the last.
    * @param {number[]} ids
    */
   read(ids, scoresAll = false) {
@@ -78,9 +85,9 @@ export class Llama {
     let x = F.embedding(torch.tensor(ids, { dtype: "int64", device: tokens.device }), tokens);
     for (let at = 0; at < this.#config.num_hidden_layers; at++) {
       const block = `model.layers.${at}`;
-      const read = this.#normalize(`${block}.input_layernorm`, x);
-      x = x.add(this.#attend(`${block}.self_attn`, read, this.#caches.get(at), rotation));
-      const normalized = this.#normalize(`${block}.post_attention_layernorm`, x);
+      let normalized = this.#normalize(`${block}.input_layernorm`, x);
+      x = x.add(this.#attend(`${block}.self_attn`, normalized, this.#caches.get(at), rotation));
+      normalized = this.#normalize(`${block}.post_attention_layernorm`, x);
       const gate = F.silu(this.#project(`${block}.mlp.gate`, normalized));
       x = x.add(this.#project(`${block}.mlp.down`, gate.mul(this.#project(`${block}.mlp.up`, normalized))));
     }

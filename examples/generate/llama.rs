@@ -1,7 +1,9 @@
 //! The Llama family, for writing text one token after another.
 
+use std::num::NonZero;
+
 use cresset::{
-    Result, Tensor,
+    Device, Result, Tensor,
     io::Data,
     options::{LinearOptions, RmsNormOptions, ScaledDotProductAttentionOptions},
     quantization::{Scheme, quantize},
@@ -13,7 +15,7 @@ use serde::Deserialize;
 pub struct Config {
     num_hidden_layers: usize,
     hidden_size: usize,
-    num_attention_heads: usize,
+    num_attention_heads: NonZero<usize>,
     num_key_value_heads: Option<usize>,
     head_dim: Option<usize>,
     rms_norm_eps: f64,
@@ -33,32 +35,42 @@ struct Rope {
 }
 
 impl Config {
-    /// What the model needs that is not written here.
+    /// What the model needs and this example lacks, if anything.
     pub fn unsupported(&self) -> Option<&str> {
         let rope = self.rope_parameters.as_ref().map(|rope| &*rope.rope_type);
         rope.filter(|&rope| rope != "default").or(Some(&*self.hidden_act).filter(|&act| act != "silu"))
     }
+
+    /// The base of the rates at which the pairs of features turn.
+    fn theta(&self) -> f64 {
+        self.rope_parameters.as_ref().and_then(|rope| rope.rope_theta).or(self.rope_theta).unwrap_or(1e4)
+    }
 }
 
-/// The weight `key` in few bits, if it is one that gains by that. The scores of tokens need 8.
+/// The weight `key` quantised, if it gains by that. The matrix that scores the tokens always gets 8 bits.
 pub fn quantized(key: &str, weight: &Tensor, scheme: Scheme) -> Option<Result<Tensor>> {
     (weight.dim() == 2).then(|| quantize(weight, if key.ends_with("_proj.weight") { scheme } else { Scheme::Int8 }))
 }
 
-struct Linear(Tensor, Option<Tensor>);
+struct Linear {
+    weight: Tensor,
+    bias: Option<Tensor>,
+}
 
 impl Linear {
     fn project(&self, x: &Tensor) -> Result<Tensor> {
-        x.linear_with(&self.0, LinearOptions::new().bias(self.1.as_ref()))
+        x.linear_with(&self.weight, LinearOptions::new().bias(self.bias.as_ref()))
     }
 }
 
-/// A weight and an epsilon.
-struct Norm(Tensor, f64);
+struct Norm {
+    weight: Tensor,
+    eps: f64,
+}
 
 impl Norm {
     fn normalize(&self, x: &Tensor) -> Result<Tensor> {
-        x.rms_norm_with(self.0.shape(), RmsNormOptions::new().weight(&self.0).eps(self.1))
+        x.rms_norm_with(self.weight.shape(), RmsNormOptions::new().weight(&self.weight).eps(self.eps))
     }
 }
 
@@ -70,6 +82,13 @@ struct Rotation {
 }
 
 impl Rotation {
+    fn new(theta: f64, width: usize, positions: usize, device: Device) -> Result<Self> {
+        let rates: Vec<_> = (0..width / 2).map(|at| theta.powf(-2.0 * at as f64 / width as f64) as f32).collect();
+        let rates = Tensor::from_slice(&rates, [width / 2])?;
+        let angles = Tensor::arange(positions)?.outer(Tensor::cat([rates.neg()?, rates])?)?.to(device)?;
+        Ok(Self { cos: angles.cos()?, sin: angles.sin()? })
+    }
+
     fn narrow(&self, start: usize, length: usize) -> Result<Self> {
         Ok(Self { cos: self.cos.narrow(0, start, length)?, sin: self.sin.narrow(0, start, length)? })
     }
@@ -124,6 +143,7 @@ pub struct Llama {
     blocks: Vec<Block>,
     last_norm: Norm,
     head: Tensor,
+    /// How many tokens it has read.
     seen: usize,
 }
 
@@ -131,13 +151,13 @@ impl Llama {
     /// With room for a text of `capacity` tokens.
     pub fn new(config: &Config, weights: &Data, capacity: usize) -> Result<Self> {
         let tensor = |key: &str| weights.get(key)?.as_tensor().cloned();
-        let norm = |name: &str| Ok(Norm(tensor(&format!("{name}.weight"))?, config.rms_norm_eps));
+        let norm = |name: &str| Ok(Norm { weight: tensor(&format!("{name}.weight"))?, eps: config.rms_norm_eps });
         let (tokens, last_norm) = (tensor("model.embed_tokens.weight")?, norm("model.norm")?);
-        let heads = config.num_key_value_heads.unwrap_or(config.num_attention_heads);
-        let width = config.head_dim.unwrap_or(config.hidden_size / config.num_attention_heads.max(1));
+        let heads = config.num_key_value_heads.unwrap_or(config.num_attention_heads.get());
+        let width = config.head_dim.unwrap_or(config.hidden_size / config.num_attention_heads);
         let block = |at: usize| {
             let part = |name: &str, part: &str| tensor(&format!("model.layers.{at}.{name}_proj.{part}"));
-            let linear = |name: &str| Ok(Linear(part(name, "weight")?, part(name, "bias").ok()));
+            let linear = |name: &str| Ok(Linear { weight: part(name, "weight")?, bias: part(name, "bias").ok() });
             Ok(Block {
                 attention_norm: norm(&format!("model.layers.{at}.input_layernorm"))?,
                 query: linear("self_attn.q")?,
@@ -148,26 +168,23 @@ impl Llama {
                 gate: linear("mlp.gate")?,
                 up: linear("mlp.up")?,
                 down: linear("mlp.down")?,
-                cache: last_norm.0.new_zeros([2, heads, capacity, width])?,
+                cache: last_norm.weight.new_zeros([2, heads, capacity, width])?,
             })
         };
         let blocks = (0..config.num_hidden_layers).map(block).collect::<Result<_>>()?;
-
-        let theta = config.rope_parameters.as_ref().and_then(|rope| rope.rope_theta).or(config.rope_theta);
-        let rates = (0..width / 2).map(|at| theta.unwrap_or(1e4).powf(-2.0 * at as f64 / width as f64) as f32);
-        let rates = Tensor::from_slice(&rates.collect::<Vec<_>>(), [width / 2])?;
-        let angles = Tensor::arange(capacity)?.outer(Tensor::cat([rates.neg()?, rates])?)?.to(tokens.device())?;
-        let rotation = Rotation { cos: angles.cos()?, sin: angles.sin()? };
+        let rotation = Rotation::new(config.theta(), width, capacity, tokens.device())?;
         let head = tensor("lm_head.weight").unwrap_or_else(|_| tokens.clone());
         Ok(Self { tokens, rotation, blocks, last_norm, head, seen: 0 })
     }
 
-    /// Reads the prompt, or later one more token, and scores each token that could follow the last, or each of them.
+    /// Reads the prompt, or later one more token, and scores every token that could come next.
+    /// With `scores_all`, there is a row of scores after each of `ids`, and not only after the last.
     pub fn read(&mut self, ids: &Tensor, scores_all: bool) -> Result<Tensor> {
         let rotation = self.rotation.narrow(self.seen, ids.numel())?;
         let x = ids.to(self.tokens.device())?.embedding(&self.tokens)?;
         let x = self.blocks.iter().try_fold(x, |x, block| block.forward(&x, self.seen, &rotation))?;
         self.seen += ids.numel();
-        self.last_norm.normalize(&if scores_all { x } else { x.get(-1)? })?.linear(&self.head)
+        let scored = if scores_all { x } else { x.get(-1)? };
+        self.last_norm.normalize(&scored)?.linear(&self.head)
     }
 }

@@ -17,7 +17,7 @@ use clap::Parser;
 use cresset::{Device, Tensor, quantization::Scheme};
 
 use common::Result;
-use model::{Model, unshared};
+use model::{Model, tokenizer_error};
 
 /// How many of the likeliest tokens a draw chooses among.
 const TOP_K: usize = 50;
@@ -60,17 +60,20 @@ fn generate(arguments: &Arguments) -> Result<()> {
     if temperature.is_nan() || *temperature < 0.0 {
         return Err(format!("the temperature must be 0 or more, not {temperature}").into());
     }
-    seed.iter().copied().for_each(cresset::manual_seed);
+    if let Some(seed) = seed {
+        cresset::manual_seed(*seed);
+    }
     let (device, described) = common::pick_device(*device)?;
     let model = Model::open(name)?;
-    let mut unread = model.encode(&if *chat { chat::chat_prompt(name, prompt)? } else { prompt.clone() }, *chat)?;
+    let text = if *chat { chat::chat_prompt(name, prompt)? } else { prompt.clone() };
+    let mut unread = model.encode(&text, *chat)?;
     let length = unread.len().saturating_add(*tokens);
     model.check_length(length)?;
     let mut read = model.begin(&model.load_weights(device, *quantize)?, length)?;
 
     // It holds back a token that ends in the middle of a character, and spaces a token by what came before.
     let mut decoder = model.tokenizer.decode_stream(false);
-    unread.iter().try_for_each(|&id| decoder.step(id).map(drop)).map_err(unshared)?;
+    unread.iter().try_for_each(|&id| decoder.step(id).map(drop)).map_err(tokenizer_error)?;
     let mut times = vec![Instant::now()];
     write_now(if *chat { "" } else { prompt })?;
     for _ in 0..*tokens {
@@ -79,7 +82,7 @@ fn generate(arguments: &Arguments) -> Result<()> {
         if model.ends.contains(&next) {
             break;
         }
-        write_now(&decoder.step(next).map_err(unshared)?.unwrap_or_default())?;
+        write_now(&decoder.step(next).map_err(tokenizer_error)?.unwrap_or_default())?;
         unread = vec![next];
     }
     write_now("\n")?;
@@ -97,7 +100,7 @@ fn choose(scores: &Tensor, temperature: f64) -> Result<u32> {
     Ok(choice.item_blocking::<i64>()?.try_into()?)
 }
 
-/// `times` holds the start, and when each token was chosen.
+/// Words to go before the device's name, or none. `times` holds the start, and when each token was chosen.
 fn speed(times: &[Instant]) -> String {
     let [start, first, .., last] = times else { return String::new() };
     let rate = (times.len() - 2) as f64 / (*last - *first).as_secs_f64();

@@ -17,7 +17,7 @@ use crate::{
     llama::{self, Llama},
 };
 
-/// Reads the prompt, or later one more token, and scores each token that could follow the last, or each of them.
+/// The `read` of a [`Gpt2`] or a [`Llama`], which takes the ids and `scores_all`.
 pub type Reader = Box<dyn FnMut(&[u32], bool) -> cresset::Result<Tensor>>;
 
 enum Family {
@@ -25,7 +25,7 @@ enum Family {
     Llama(llama::Config),
 }
 
-/// All but the weights.
+/// All of a model but its weights.
 pub struct Model {
     name: String,
     family: Family,
@@ -40,8 +40,8 @@ impl Model {
     /// `name` is a folder, or a repository on Hugging Face.
     pub fn open(name: &str) -> Result<Self> {
         let config = read_json(name, "config.json")?;
-        let family = match config["model_type"].as_str().unwrap_or("gpt2") {
-            "llama" => llama::Config::deserialize(&config).map(Family::Llama),
+        let family = match config["model_type"].as_str() {
+            Some("llama") => llama::Config::deserialize(&config).map(Family::Llama),
             _ => gpt2::Config::deserialize(&config).map(Family::Gpt2),
         };
         let family = family.map_err(|error| format!("{name} is neither GPT-2 nor Llama: {error}"))?;
@@ -50,9 +50,10 @@ impl Model {
         {
             return Err(format!("{name} uses {feature:?}, which this example lacks").into());
         }
+        // The file has one id, a list of them, or none.
         let ids =
             |key| Vec::deserialize(&config[key]).unwrap_or_else(|_| Vec::from_iter(u32::deserialize(&config[key])));
-        let tokenizer = Tokenizer::from_file(model_file(name, "tokenizer.json")?).map_err(unshared)?;
+        let tokenizer = Tokenizer::from_file(model_file(name, "tokenizer.json")?).map_err(tokenizer_error)?;
         let (starts, ends) = (ids("bos_token_id"), ids("eos_token_id"));
         Ok(Self { name: name.into(), family, tokenizer, start: starts.first().or(ends.first()).copied(), ends })
     }
@@ -60,15 +61,16 @@ impl Model {
     /// The tokens of a prompt. Unless a chat template has done it, a Llama's tokenizer may mark the start.
     pub fn encode(&self, text: &str, is_templated: bool) -> Result<Vec<u32>> {
         let marks_start = matches!(self.family, Family::Llama(_)) && !is_templated;
-        let ids = self.tokenizer.encode(text, marks_start).map_err(unshared)?.get_ids().to_vec();
+        let ids = self.tokenizer.encode(text, marks_start).map_err(tokenizer_error)?.get_ids().to_vec();
         Ok(if ids.is_empty() { vec![self.start.ok_or("the model needs a prompt")?] } else { ids })
     }
 
     /// Refuses a text of more tokens than the model reads.
     pub fn check_length(&self, length: usize) -> Result<()> {
-        let (name, most) = match &self.family {
-            Family::Gpt2(config) => (&self.name, config.n_positions),
-            Family::Llama(config) => (&self.name, config.max_position_embeddings),
+        let name = &self.name;
+        let most = match &self.family {
+            Family::Gpt2(config) => config.n_positions,
+            Family::Llama(config) => config.max_position_embeddings,
         };
         if length > most {
             return Err(format!("the prompt and its continuation take {length} tokens, but {name} reads {most}").into());
@@ -116,6 +118,6 @@ pub fn read_json(model: &str, name: &str) -> Result<Value> {
     Ok(serde_json::from_slice(&text).map_err(|error| format!("{model}/{name}: {error}"))?)
 }
 
-pub fn unshared(error: tokenizers::Error) -> Box<dyn std::error::Error> {
+pub fn tokenizer_error(error: tokenizers::Error) -> Box<dyn std::error::Error> {
     format!("the tokenizer: {error}").into()
 }

@@ -14,8 +14,9 @@ const TOP_K = 50;
  * @typedef {{ bos_token_id?: number | null, eos_token_id?: number | number[] | null }} Marks
  */
 
+/** A model's tokenizer and weights. */
 export class Writer {
-  /** How fast the last text came. */
+  /** How fast the last text came, in words that go before the device's name. Empty below two tokens. */
   speed = "";
 
   /**
@@ -40,6 +41,11 @@ export class Writer {
     this.weights = torch.scope(() =>
       Object.fromEntries(Object.entries(weights).map(([key, weight]) => [key, ready(key, weight)])),
     );
+  }
+
+  /** The size of the weights in memory. */
+  get bytes() {
+    return Object.values(this.weights).reduce((sum, weight) => sum + weight.numel() * weight.elementSize(), 0);
   }
 
   /**
@@ -79,7 +85,7 @@ export class Writer {
     if (!(temperature >= 0)) throw new Error(`the temperature must be 0 or more, not ${temperature}`);
     let unread = this.encode(prompt, isTemplated);
     const model = this.begin(unread.length + tokens);
-    /** Some tokenizers space a token by what came before. */
+    /** The tokens of the last piece, since some tokenizers space a token by what came before. */
     let written = unread;
     const times = [performance.now()];
     /** @type {number[]} Tokens that end in the middle of a character wait here for the rest. */

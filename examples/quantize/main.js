@@ -7,7 +7,7 @@ import { pickDevice } from "../common/device.js";
 import { run, wholeNumber } from "../common/program.js";
 import { loadWriter } from "../generate/files.js";
 
-/** The weights take turns at decoding, so many times and for so many tokens. */
+/** The three kinds of weights take turns at decoding, so many times and for so many tokens. */
 const ROUNDS = 3;
 const TOKENS = 24;
 
@@ -47,10 +47,9 @@ await run(async () => {
     const time = times.sort((a, b) => a - b)[times.length >> 1] ?? NaN;
     const perplexity = await perplexityOf(writer, passages);
     plain ??= { perplexity, time };
-    const bytes = Object.values(writer.weights).reduce((sum, weight) => sum + weight.numel() * weight.elementSize(), 0);
     const [rise, speed] = [100 * (perplexity / plain.perplexity - 1), plain.time / time];
-    const quality = `${perplexity.toFixed(3)} | ${rise.toFixed(1)}%`;
-    console.log(`| ${name} | ${(bytes / 1e6).toFixed(0)} | ${quality} | ${time.toFixed(1)} | ${speed.toFixed(2)}× |`);
+    const figures = `${(writer.bytes / 1e6).toFixed(0)} | ${perplexity.toFixed(3)} | ${rise.toFixed(1)}%`;
+    console.log(`| ${name} | ${figures} | ${time.toFixed(1)} | ${speed.toFixed(2)}× |`);
   }
 });
 

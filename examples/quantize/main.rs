@@ -18,7 +18,7 @@ use cresset::{Device, io::Data, quantization::Scheme};
 use common::Result;
 use model::{Model, to_tensor};
 
-/// The weights take turns at decoding, so many times and for so many tokens.
+/// The three kinds of weights take turns at decoding, so many times and for so many tokens.
 const ROUNDS: usize = 3;
 const TOKENS: usize = 24;
 
@@ -93,7 +93,8 @@ fn step_times(model: &Model, weights: &Data, ids: &[u32]) -> Result<Vec<f64>> {
 fn perplexity(model: &Model, weights: &Data, passages: &[Vec<u32>]) -> Result<f64> {
     let (mut surprise, mut count) = (0.0, 0.0);
     for ids in passages {
-        let scores = model.begin(weights, ids.len())?(&ids[..ids.len() - 1], true)?;
+        let mut read = model.begin(weights, ids.len())?;
+        let scores = read(&ids[..ids.len() - 1], true)?;
         let (next, length) = (to_tensor(&ids[1..])?.to(scores.device())?, (ids.len() - 1) as f64);
         surprise += scores.cross_entropy(next)?.item_blocking::<f64>()? * length;
         count += length;

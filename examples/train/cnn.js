@@ -4,7 +4,8 @@ import * as torch from "cresset";
 
 const { nn } = torch;
 const F = nn.functional;
-const BATCH = 64;
+export const BATCH = 64;
+const TEST_BATCH = 250;
 
 /** @typedef {import("./fashion-mnist.js").Samples} Samples */
 
@@ -42,16 +43,16 @@ export async function* epoch(model, optimizer, samples) {
 }
 
 /**
- * The percentage of the samples that the model gets right.
+ * The share of the samples that the model gets right.
  * @param {Cnn} model
  * @param {Samples} samples
  */
 export async function accuracy(model, samples) {
   let hits = 0;
-  for (const positions of torch.arange(samples.count, { device: samples.labels.device }).split(250)) {
+  for (const positions of torch.arange(samples.count, { device: samples.labels.device }).split(TEST_BATCH)) {
     const { images, labels } = samples.batch(positions);
     const scores = torch.noGrad(() => model.forward(images));
     hits += await scores.argmax(1).eq(labels).sum().item();
   }
-  return (100 * hits) / samples.count;
+  return hits / samples.count;
 }

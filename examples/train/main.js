@@ -28,6 +28,7 @@ await run(async () => {
   const epochs = wholeNumber("epochs", flags.epochs);
   const steps = flags.steps === undefined ? Infinity : wholeNumber("steps", flags.steps);
   const logEvery = wholeNumber("log-every", flags["log-every"]);
+  if (logEvery === 0) throw new Error("--log-every must be 1 or more");
   const { device, described } = await pickDevice(flags.device);
   const folder = flags.data ?? (existsSync(DEBIAN) ? DEBIAN : undefined);
   /** @param {string} name */
@@ -46,7 +47,7 @@ await run(async () => {
       if (++step % logEvery === 0) console.log(`step ${step}: loss ${loss.toFixed(5)}`);
       if (step === steps) break epochs;
     }
-    console.log(`epoch ${number}: test accuracy ${(await accuracy(model, testing)).toFixed(2)}%`);
+    console.log(`epoch ${number}: test accuracy ${(100 * (await accuracy(model, testing))).toFixed(2)}%`);
     console.error(`epoch ${number} took ${((performance.now() - start) / 1000).toFixed(1)} s`);
   }
   await torch.save(model.stateDict(), flags.out);

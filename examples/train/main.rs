@@ -19,6 +19,7 @@ use common::Result;
 use fashion_mnist::Samples;
 
 const BATCH: usize = 64;
+const TEST_BATCH: usize = 250;
 
 /// Trains a small convolutional network on Fashion-MNIST.
 #[derive(Parser)]
@@ -84,11 +85,12 @@ fn train(arguments: &Arguments) -> Result<()> {
     eprintln!("training on {described}");
 
     let mut step = 0;
-    'epochs: for epoch in 1..=arguments.epochs {
+    let is_over = |step| arguments.steps == Some(step);
+    for epoch in 1..=arguments.epochs {
         let start = Instant::now();
         for positions in Tensor::randperm(training.count())?.to(device)?.split(BATCH)? {
-            if arguments.steps == Some(step) {
-                break 'epochs;
+            if is_over(step) {
+                break;
             }
             let (images, labels) = training.batch(&positions)?;
             let loss = model.forward(&images)?.cross_entropy(labels)?;
@@ -100,6 +102,9 @@ fn train(arguments: &Arguments) -> Result<()> {
                 println!("step {step}: loss {:.5}", loss.item_blocking::<f32>()?);
             }
         }
+        if is_over(step) {
+            break;
+        }
         println!("epoch {epoch}: test accuracy {:.2}%", 100.0 * no_grad(|| accuracy(&model, &testing, device))?);
         eprintln!("epoch {epoch} took {:.1} s", start.elapsed().as_secs_f64());
     }
@@ -108,9 +113,10 @@ fn train(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
+/// The share of the samples that the model gets right.
 fn accuracy(model: &Cnn, samples: &Samples, device: Device) -> Result<f64> {
     let mut hits = Vec::new();
-    for positions in Tensor::arange(samples.count())?.to(device)?.split(250)? {
+    for positions in Tensor::arange(samples.count())?.to(device)?.split(TEST_BATCH)? {
         let (images, labels) = samples.batch(&positions)?;
         hits.push(model.forward(&images)?.argmax_with(ArgmaxOptions::new().dim(1))?.eq(labels)?);
     }

@@ -1,12 +1,10 @@
 // One network's training, which goes on a little at a time.
 
 import * as torch from "cresset";
-import { accuracy, Cnn, epoch } from "../../examples/train/cnn.js";
+import { accuracy, BATCH, Cnn, epoch } from "../../examples/train/cnn.js";
 import { Samples } from "../../examples/train/fashion-mnist.js";
 import type { DataSet } from "./data.js";
 
-/** That of `epoch`. */
-const BATCH = 64;
 /** How long `advance` trains before it reports. */
 const SLICE_MS = 100;
 /** A quick test takes the first so many pictures, and comes at least ten steps after the last. */
@@ -59,7 +57,7 @@ export class Session {
     if (!isOver && this.#step < this.#testedAt + STEPS_PER_TEST) return advance;
     this.#testedAt = this.#step;
     const samples = isOver ? testing : this.#firstTests(QUICK_TEST);
-    const share = (await accuracy(this.#model, samples)) / 100;
+    const share = await accuracy(this.#model, samples);
     return { ...advance, test: { accuracy: share, pictures: samples.count, predictions: await this.#predict() } };
   }
 

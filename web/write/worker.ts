@@ -58,10 +58,6 @@ function checkRoom(writer: Writer, prompt: string, { tokens, chat }: Settings): 
   );
 }
 
-function sizeOf({ weights }: Writer): number {
-  return Object.values(weights).reduce((sum, weight) => sum + weight.numel() * weight.elementSize(), 0);
-}
-
 async function write(settings: Settings, listener: Listener, signal: AbortSignal): Promise<Ending> {
   const { tokens, temperature, chat, seed } = settings;
   const files = new ModelFiles(settings.address, signal);
@@ -69,7 +65,7 @@ async function write(settings: Settings, listener: Listener, signal: AbortSignal
   const writer = await writerFor(settings, files, listener);
   await files.keep();
   checkRoom(writer, prompt, settings);
-  await listener.onStart(sizeOf(writer));
+  await listener.onStart(writer.bytes);
   signal.throwIfAborted();
 
   torch.manualSeed(seed);
