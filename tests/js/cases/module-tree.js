@@ -166,3 +166,13 @@ test(
   },
   { only: "cpu" },
 );
+
+test("a container's own parameter or submodule is not one of its items", async (on) => {
+  const own = () => ({ gain: new nn.Parameter(torch.ones([1])) });
+  const model = Object.assign(new nn.Sequential(new nn.ReLU()), own()).append(new nn.Flatten(0));
+  await holds(model.forward(torch.tensor([[-1, 2]], on)), [0, 2]);
+  equal([names(model.namedChildren()), names(model.namedParameters())], ["0 1", "gain"]);
+  equal(Object.assign(new nn.ModuleDict({ model }), own()).keys(), ["model"]);
+  equal(Object.assign(new nn.ParameterDict(own()), { model }).keys(), ["gain"]);
+  equal(Object.assign(new nn.ParameterList([torch.ones([1])]), { model }).length, 1);
+});

@@ -18,10 +18,10 @@ function putParameter(container: Module, name: string, tensor: unknown): void {
   container.registerParameter(name, tensor instanceof Parameter ? tensor : new Parameter(tensor));
 }
 
-/** Unlike `namedChildren`, this keeps an item that comes twice. */
+/** The fields that hold what the container is for. Unlike `namedChildren`, this keeps an item that comes twice. */
 function itemsOf<Item>(container: Module): [string, Item][] {
-  const isItem = (value: unknown) => value instanceof Module || value instanceof Parameter;
-  return Object.entries(container).filter(([, value]) => isItem(value)) as [string, Item][];
+  const type = container instanceof ParameterList || container instanceof ParameterDict ? Parameter : Module;
+  return Object.entries(container).filter(([, value]) => value instanceof type) as [string, Item][];
 }
 
 function iterable<Item>(container: Module, items: Iterable<Item>): Iterable<Item> {
