@@ -2,6 +2,7 @@
 
 import { eye, full, randn, randperm } from "../../generated/torch.js";
 import { noGrad } from "../autograd/modes.js";
+import { finfo } from "../dtypes.js";
 import { CressetError } from "../error.js";
 import type { Generator } from "../random.js";
 import { scope } from "../scope.js";
@@ -107,12 +108,13 @@ export const truncNormal_ = initializer(
   [["mean", real, 0], ["std", real, 1], ["a", real, -2], ["b", real, 2], GENERATOR],
   (tensor, { mean, std, a, b, generator }) => {
     // Inverts the distribution function, in at least float32, and short of ±1, where the inverse is infinite.
-    const [scale, limit] = [std * Math.SQRT2, 1 - 2 ** -24];
+    const dtype = tensor.dtype === "float64" ? "float64" : "float32";
+    const [scale, limit] = [std * Math.SQRT2, 1 - finfo(dtype).eps / 2];
     const erf = (bound: number) =>
       full([], (bound - mean) / scale, { dtype: "float64" })
         .erf_()
         .itemSync();
-    const wide = tensor.newEmpty(tensor.shape, { dtype: tensor.dtype === "float64" ? "float64" : "float32" });
+    const wide = tensor.newEmpty(tensor.shape, { dtype });
     wide.uniform_(erf(a), erf(b), { generator }).clamp_(-limit, limit);
     tensor.copy_(wide.erfinv_().mul_(scale).add_(mean).clamp_(a, b));
   },

@@ -34,7 +34,9 @@ export class Layer<Given> extends Module {
     const shown = this.signature.flatMap(([name, , fallback]) => {
       const value: unknown = Reflect.get(name === "bias" ? (this.given as object) : this, name);
       const isPlain = value !== undefined && !isTensor(value) && typeof value !== "function";
-      return isPlain && [value].flat().some((part) => part !== fallback) ? [`${name}=${JSON.stringify(value)}`] : [];
+      if (!isPlain || [value].flat().every((part) => part === fallback)) return [];
+      // JSON has no infinities.
+      return [`${name}=${typeof value === "number" ? value : JSON.stringify(value)}`];
     });
     return shown.join(", ");
   }

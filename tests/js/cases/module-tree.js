@@ -64,6 +64,7 @@ test(
       String(new nn.Sequential(new nn.Linear(2, 3, false), new nn.ReLU())),
       "Sequential(\n  (0): Linear(inFeatures=2, outFeatures=3, bias=false)\n  (1): ReLU()\n)",
     );
+    equal(String(new nn.Hardtanh(-Infinity)), "Hardtanh(minVal=-Infinity)");
   },
   { only: "cpu" },
 );

@@ -124,6 +124,15 @@ test("the initialisers fill in place, with the spread that their names say", asy
   await fails("shape", /^xavierUniform_: .* at least 2 dimensions/, () => init.xavierUniform_(torch.empty([3])));
 });
 
+test(
+  "in float64, a truncated normal distribution reaches far into the tail",
+  async () => {
+    torch.manualSeed(2);
+    await holds(nn.init.truncNormal_(torch.empty([4000], { dtype: "float64" }), 0, 1, 6, 7).mean(), 6.157, 2e-3);
+  },
+  { only: "cpu" },
+);
+
 test("dropout drops in training only, and the causal mask hides the future", async (on) => {
   torch.manualSeed(3);
   const [dropout, ones] = [new nn.Dropout(0.25), torch.ones([4000], on)];
