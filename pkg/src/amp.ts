@@ -5,10 +5,10 @@ import { wrap, wrapOptional } from "./call.js";
 import { CressetError, wrongArgument } from "./error.js";
 import { fromTree, toTree } from "./io/tree.js";
 import { requireWasm } from "./loader.js";
-import { type Arguments, bind, flag, oneOf, orNull, positive, real } from "./nn/signature.js";
 import { BuiltInOptimizer } from "./optim/algorithms.js";
 import { encoded, slotsOf } from "./optim/crossing.js";
 import { Optimizer } from "./optim/optimizer.js";
+import { type Arguments, bind, flag, oneOf, orNull, positive, real } from "./signature.js";
 import { type Tensor, tensorSlot } from "./tensor.js";
 
 export { autocast } from "./autograd/modes.js";

@@ -1,7 +1,8 @@
 // Calls an entry of the op table. The generated functions and methods are one line each, because of this file.
 
 import * as core from "../generated/core.js";
-import { checkKeywords, CressetError, isPlainObject } from "./error.js";
+import { checkKeywords } from "./checks.js";
+import { CressetError, isPlainObject } from "./error.js";
 import { FROM_WASM, Handle } from "./handle.js";
 import { requireWasm } from "./loader.js";
 import { relievePressure } from "./memory.js";

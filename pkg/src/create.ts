@@ -2,11 +2,12 @@
 
 import * as core from "../generated/core.js";
 import { wrap } from "./call.js";
-import { CressetError, checkBoolean, checkKeywords, describe } from "./error.js";
+import { checkBoolean, checkKeywords } from "./checks.js";
+import { CressetError, describe } from "./error.js";
 import { liveSlot } from "./handle.js";
 import { requireWasm } from "./loader.js";
 import { Tensor } from "./tensor.js";
-import { type Device, type DType, deviceNumber, dtypeNumber, Float, type Scalar } from "./types.js";
+import { type Device, deviceNumber, type DType, dtypeNumber, Float, type Scalar } from "./types.js";
 
 type NumberArray = ArrayBufferView & (ArrayLike<number> | ArrayLike<bigint>);
 

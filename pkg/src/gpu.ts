@@ -1,7 +1,7 @@
 // `torch.gpu`, the counterpart of `torch.cuda`.
 
 import * as core from "../generated/core.js";
-import { checkBoolean } from "./error.js";
+import { checkBoolean } from "./checks.js";
 import { whyNoGpu } from "./init.js";
 import { requireWasm } from "./loader.js";
 import { relievePressure } from "./memory.js";

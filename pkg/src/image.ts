@@ -3,11 +3,12 @@
 // The public types are structural, so that a project without the DOM's library can compile them.
 
 import { interpolate } from "../generated/functional.js";
+import { checkKeywords } from "./checks.js";
 import { tensor } from "./create.js";
-import { checkKeywords, CressetError, wrongArgument } from "./error.js";
+import { CressetError, wrongArgument } from "./error.js";
 import { liveSlot } from "./handle.js";
-import { checked, listOf, positive, tensor as aTensor } from "./nn/signature.js";
 import { scope } from "./scope.js";
+import { checked, listOf, positive, tensor as aTensor } from "./signature.js";
 import type { Tensor } from "./tensor.js";
 import { type Device, deviceNumber, type DType, dtypeNumber } from "./types.js";
 

@@ -18,7 +18,6 @@ export {
 export { tensor, type TensorData, type TensorOptions } from "./create.js";
 export * from "./dtypes.js";
 export { CressetError, type ErrorCode } from "./error.js";
-export * from "./formats.js";
 export * as export from "./export/index.js";
 export * as gpu from "./gpu.js";
 export { type Canvas, draw, fromImage, type ImageOptions, type ImageSource } from "./image.js";
@@ -30,6 +29,7 @@ export type { FileSource, LoadOptions, Progress } from "./io/source.js";
 export type { Data } from "./io/tree.js";
 export type { WasmSource } from "./loader.js";
 export { memoryStats, type MemoryStats } from "./memory.js";
+export * from "./memory-formats.js";
 export * as nn from "./nn/index.js";
 export * as optim from "./optim/index.js";
 export * as profiler from "./profiler.js";

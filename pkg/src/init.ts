@@ -1,7 +1,8 @@
 // Starts the runtime.
 
 import * as core from "../generated/core.js";
-import { checkKeywords, wrongArgument } from "./error.js";
+import { checkKeywords } from "./checks.js";
+import { wrongArgument } from "./error.js";
 import { loadWasm, requireWasm, type WasmSource } from "./loader.js";
 import { builtInEntryPoint, findEntryPoint, type GpuEntryPoint, openThrough } from "./webgpu.js";
 

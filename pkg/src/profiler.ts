@@ -1,7 +1,8 @@
 // `torch.profiler`. The events are those of `src/profiler/event.rs`, read from the trace.
 
 import * as core from "../generated/core.js";
-import { checkSyncFunction, wrongArgument } from "./error.js";
+import { checkSyncFunction } from "./checks.js";
+import { wrongArgument } from "./error.js";
 import { liveSlot } from "./handle.js";
 import { requireWasm } from "./loader.js";
 import { Tensor } from "./tensor.js";

@@ -6,7 +6,7 @@ import { wrongArgument } from "./error.js";
 import { ExportedModule } from "./export/module.js";
 import { Module, takeElements } from "./nn/module.js";
 import { Embedding, Linear } from "./nn/modules/linear.js";
-import { checked, oneOf } from "./nn/signature.js";
+import { checked, oneOf } from "./signature.js";
 import { type Tensor, tensorSlot } from "./tensor.js";
 
 /** How many bits a weight's code has. With `"int4"`, a weight with an odd number of columns gets 8 all the same. */

@@ -1,6 +1,7 @@
 // Exact control of memory: `scope` and `keep`, and what spares gradients from them.
 
-import { checkSyncFunction, isPlainObject, wrongArgument } from "./error.js";
+import { checkSyncFunction } from "./checks.js";
+import { isPlainObject, wrongArgument } from "./error.js";
 import { Fate, Handle, liveSlot, Nursery, nursery, outside, setNursery } from "./handle.js";
 
 /**

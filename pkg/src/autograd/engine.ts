@@ -3,7 +3,8 @@
 import * as core from "../../generated/core.js";
 import { zerosLike } from "../../generated/torch.js";
 import { wrapOptional } from "../call.js";
-import { bindArguments, checkBoolean, CressetError } from "../error.js";
+import { bindArguments, checkBoolean } from "../checks.js";
+import { CressetError } from "../error.js";
 import type { Tensor } from "../tensor.js";
 import { listOf, optionalSlots, tensorSlots } from "./callback.js";
 

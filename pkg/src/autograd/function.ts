@@ -2,7 +2,8 @@
 
 import * as core from "../../generated/core.js";
 import { wrap } from "../call.js";
-import { checkSyncFunction, CressetError } from "../error.js";
+import { checkSyncFunction } from "../checks.js";
+import { CressetError } from "../error.js";
 import { requireWasm } from "../loader.js";
 import { isTensor, type Tensor } from "../tensor.js";
 import { callback, listOf, Template, tensorSlots } from "./callback.js";

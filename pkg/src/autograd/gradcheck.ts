@@ -1,7 +1,8 @@
 // Checks a function's gradients against finite differences.
 
 import * as core from "../../generated/core.js";
-import { checkBoolean, checkKeywords, checkSyncFunction, CressetError, wrongArgument } from "../error.js";
+import { checkBoolean, checkKeywords, checkSyncFunction } from "../checks.js";
+import { CressetError, wrongArgument } from "../error.js";
 import { requireWasm } from "../loader.js";
 import { scope } from "../scope.js";
 import { isTensor, type Tensor } from "../tensor.js";

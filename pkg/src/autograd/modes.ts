@@ -1,7 +1,7 @@
 // The modes: Python's `with` blocks, as functions that call a function.
 
 import * as core from "../../generated/core.js";
-import { checkBoolean, checkSyncFunction } from "../error.js";
+import { checkBoolean, checkSyncFunction } from "../checks.js";
 import { requireWasm } from "../loader.js";
 import { type DType, dtypeNumber } from "../types.js";
 

@@ -1,6 +1,7 @@
 // Opens what the user names as a file, and names that in whatever goes wrong.
 
-import { CressetError, checkBoolean, checkKeywords, wrongArgument } from "../error.js";
+import { checkBoolean, checkKeywords } from "../checks.js";
+import { CressetError, wrongArgument } from "../error.js";
 import { requireWasm } from "../loader.js";
 import { filesFor, pathOrUrl } from "../paths.js";
 import { type Device, deviceNumber } from "../types.js";

@@ -1,6 +1,6 @@
 // Forward hooks. JavaScript has no `__call__`, so a module with hooks gets a `forward` of its own around its class's.
 
-import { checkKeywords, checkSyncFunction } from "../error.js";
+import { checkKeywords, checkSyncFunction } from "../checks.js";
 import type { RemovableHandle } from "../tensor.js";
 
 /** What registering a hook takes. */

@@ -6,7 +6,6 @@ import { finfo } from "../dtypes.js";
 import { CressetError } from "../error.js";
 import type { Generator } from "../random.js";
 import { scope } from "../scope.js";
-import { type Tensor, tensorSlot } from "../tensor.js";
 import {
   type Arguments,
   bind,
@@ -19,7 +18,8 @@ import {
   probability,
   real,
   type Signature,
-} from "./signature.js";
+} from "../signature.js";
+import { type Tensor, tensorSlot } from "../tensor.js";
 
 const GAINS = {
   linear: 1,

@@ -1,12 +1,12 @@
 // What built-in modules are made from: a signature gives a constructor and fields, and a function gives `forward`.
 
 import { empty } from "../../generated/torch.js";
-import { bindArguments } from "../error.js";
+import { bindArguments } from "../checks.js";
+import { type Arguments, bind, type Bound, maybeTensor, nothing, type Signature, tensor } from "../signature.js";
 import { isTensor, type Tensor } from "../tensor.js";
 import type { Device, DType } from "../types.js";
 import { Module } from "./module.js";
 import { Parameter } from "./parameter.js";
-import { type Arguments, bind, type Bound, maybeTensor, nothing, type Signature, tensor } from "./signature.js";
 
 /** The arguments that do not become fields: `bias` names a parameter, and `to` would make the others stale. */
 const NOT_FIELDS = ["bias", "device", "dtype", "sizeAverage", "reduce"] as const;

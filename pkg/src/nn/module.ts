@@ -1,14 +1,15 @@
 // The base of all modules. A field is registered by what it holds when someone asks, so class fields need no proxy.
 
 import { noGrad } from "../autograd/modes.js";
-import { bindArguments, checkBoolean, CressetError, wrongArgument } from "../error.js";
+import { bindArguments, checkBoolean } from "../checks.js";
+import { CressetError, wrongArgument } from "../error.js";
 import { keep } from "../scope.js";
+import { bind, flag, kind } from "../signature.js";
+import { snakeCase } from "../spelling.js";
 import { isTensor, type RemovableHandle, type Tensor, tensorSlot } from "../tensor.js";
 import { type Device, deviceNumber, type DType, dtypeNumber } from "../types.js";
 import { type HookOptions, Hooks } from "./hooks.js";
 import { Parameter } from "./parameter.js";
-import { bind, flag, kind } from "./signature.js";
-import { snakeCase } from "./spelling.js";
 import { type IncompatibleKeys, loadState, type StateDict } from "./state.js";
 
 /** What the named iterators take. */

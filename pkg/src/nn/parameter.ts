@@ -1,7 +1,7 @@
 // The tensor that a module's fields register, and that no scope frees.
 
 import * as core from "../../generated/core.js";
-import { bindArguments, checkBoolean } from "../error.js";
+import { bindArguments, checkBoolean } from "../checks.js";
 import { Fate, FROM_WASM } from "../handle.js";
 import { Tensor, tensorSlot } from "../tensor.js";
 

@@ -3,8 +3,8 @@
 import * as core from "../../generated/core.js";
 import { wrap } from "../call.js";
 import { slotsOf } from "../optim/crossing.js";
+import { type Arguments, bind, either, flag, iterable, oneOf, orNull, real } from "../signature.js";
 import { isTensor, type Tensor } from "../tensor.js";
-import { type Arguments, bind, either, flag, iterable, oneOf, orNull, real } from "./signature.js";
 
 const PARAMETERS = ["parameters", iterable<Tensor>("a tensor or an array of tensors")] as const;
 const FOREACH = ["foreach", orNull(flag), null] as const;

@@ -3,8 +3,8 @@
 import * as core from "../../generated/core.js";
 import { enableGrad } from "../autograd/modes.js";
 import { wrap } from "../call.js";
+import { bindArguments, checkKeywords } from "../checks.js";
 import { tensor } from "../create.js";
-import { bindArguments, checkKeywords } from "../error.js";
 import { requireWasm } from "../loader.js";
 import { keep } from "../scope.js";
 import { type Tensor, tensorSlot } from "../tensor.js";

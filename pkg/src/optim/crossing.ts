@@ -1,7 +1,7 @@
 // How hyperparameters and lists of tensors reach the rules in Rust: as trees with PyTorch's names, and as slots.
 
 import { fromTree, toTree } from "../io/tree.js";
-import { camelCase, snakeCase } from "../nn/spelling.js";
+import { camelCase, snakeCase } from "../spelling.js";
 import { type Tensor, tensorSlot } from "../tensor.js";
 import { renamed } from "./state.js";
 

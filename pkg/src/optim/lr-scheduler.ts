@@ -17,7 +17,7 @@ import {
   positive,
   real,
   type Signature,
-} from "../nn/signature.js";
+} from "../signature.js";
 import { decoded, encoded } from "./crossing.js";
 import { Optimizer } from "./optimizer.js";
 import { VERSION, versioned } from "./state.js";

@@ -2,8 +2,8 @@
 
 import { noGrad } from "../autograd/modes.js";
 import { CressetError, describe, isPlainObject } from "../error.js";
-import { camelCase, snakeCase } from "../nn/spelling.js";
 import { keep } from "../scope.js";
+import { camelCase, snakeCase } from "../spelling.js";
 import { isTensor, type Tensor } from "../tensor.js";
 import type { ParamState } from "./optimizer.js";
 

@@ -3,7 +3,8 @@
 import * as core from "../../generated/core.js";
 import { Template, tensorSlots } from "../autograd/callback.js";
 import { wrap } from "../call.js";
-import { checkSyncFunction, isPlainObject } from "../error.js";
+import { checkSyncFunction } from "../checks.js";
+import { isPlainObject } from "../error.js";
 import { requireWasm } from "../loader.js";
 import { scope } from "../scope.js";
 import { isTensor } from "../tensor.js";

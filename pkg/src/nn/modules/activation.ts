@@ -1,10 +1,10 @@
 // Activations and dropout.
 
 import * as F from "../../../generated/functional.js";
+import { type Arguments, flag, integer, oneOf, orNull, PLACE, positive, probability, real } from "../../signature.js";
 import type { Tensor } from "../../tensor.js";
 import { constant_ } from "../init.js";
 import { type Input, inputOf, layer, thin } from "../layer.js";
-import { type Arguments, flag, integer, oneOf, orNull, PLACE, positive, probability, real } from "../signature.js";
 
 const INPLACE = ["inplace", flag, false] as const;
 const ALONG = [["dim", orNull(integer), null]] as const;

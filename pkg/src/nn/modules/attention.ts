@@ -2,11 +2,21 @@
 
 import * as F from "../../../generated/functional.js";
 import { CressetError } from "../../error.js";
+import {
+  type Arguments,
+  bind,
+  flag,
+  maybeTensor,
+  orNull,
+  PLACE,
+  positive,
+  probability,
+  tensor,
+} from "../../signature.js";
 import type { Tensor } from "../../tensor.js";
 import { xavierNormal_, xavierUniform_, zeros_ } from "../init.js";
 import { layer } from "../layer.js";
 import type { Parameter } from "../parameter.js";
-import { type Arguments, bind, flag, maybeTensor, orNull, PLACE, positive, probability, tensor } from "../signature.js";
 import { Linear } from "./linear.js";
 
 const ATTENTION = [

@@ -2,9 +2,6 @@
 
 import * as F from "../../../generated/functional.js";
 import { CressetError } from "../../error.js";
-import type { Tensor } from "../../tensor.js";
-import { type Input, inputOf, layer } from "../layer.js";
-import type { Parameter } from "../parameter.js";
 import {
   type Arguments,
   bind,
@@ -19,7 +16,10 @@ import {
   positive,
   sizes,
   tensor,
-} from "../signature.js";
+} from "../../signature.js";
+import type { Tensor } from "../../tensor.js";
+import { type Input, inputOf, layer } from "../layer.js";
+import type { Parameter } from "../parameter.js";
 import { initializeByFan } from "./linear.js";
 
 const LEADING = [

@@ -2,11 +2,11 @@
 
 import * as F from "../../../generated/functional.js";
 import { CressetError } from "../../error.js";
+import { type Arguments, bind, count, flag, integer, orNull, PLACE, real, tensor } from "../../signature.js";
 import { type Tensor, tensorSlot } from "../../tensor.js";
 import { normal_, uniform_, zeros_ } from "../init.js";
 import { type Input, inputOf, layer } from "../layer.js";
 import { Parameter } from "../parameter.js";
-import { type Arguments, bind, count, flag, integer, orNull, PLACE, real, tensor } from "../signature.js";
 
 /** PyTorch's default for most weights and biases: uniform within `±1 / √fan`. */
 export function initializeByFan(fan: number, parameters: readonly (Parameter | null)[]): void {

@@ -1,8 +1,8 @@
 // Losses and distances. Give a loss its `reduction`, which is `"mean"` by default, as a keyword.
 
 import * as F from "../../../generated/functional.js";
+import { flag, integer, maybeTensor, nothing, oneOf, probability, real } from "../../signature.js";
 import { thin } from "../layer.js";
-import { flag, integer, maybeTensor, nothing, oneOf, probability, real } from "../signature.js";
 
 // PyTorch's two deprecated arguments only hold their places.
 const SIZE_AVERAGE = ["sizeAverage", nothing, null] as const;

@@ -3,11 +3,11 @@
 import * as F from "../../../generated/functional.js";
 import { ones, zeros } from "../../../generated/torch.js";
 import { CressetError } from "../../error.js";
+import { type Arguments, type Bound, count, flag, orNull, PLACE, positive, real, sizes } from "../../signature.js";
 import type { Tensor } from "../../tensor.js";
 import { ones_, zeros_ } from "../init.js";
 import { type Input, inputOf, Layer, layer, thin } from "../layer.js";
 import type { Parameter } from "../parameter.js";
-import { type Arguments, type Bound, count, flag, orNull, PLACE, positive, real, sizes } from "../signature.js";
 
 function makeNeutral({ weight, bias }: { weight: Parameter | null; bias?: Parameter | null }): void {
   if (weight) ones_(weight);

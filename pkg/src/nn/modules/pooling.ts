@@ -1,9 +1,9 @@
 // Pooling, in one to three dimensions. A `stride` of `null` is the kernel's size.
 
 import * as F from "../../../generated/functional.js";
+import { count, either, flag, integer, listOf, orNull, real, type Signature, sizes } from "../../signature.js";
 import type { Tensor } from "../../tensor.js";
 import { type Input, type LayerClass, thin } from "../layer.js";
-import { count, either, flag, integer, listOf, orNull, real, type Signature, sizes } from "../signature.js";
 
 const WINDOW = [
   ["kernelSize", sizes],

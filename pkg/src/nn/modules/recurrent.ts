@@ -2,9 +2,6 @@
 
 import * as ops from "../../../generated/torch.js";
 import { CressetError } from "../../error.js";
-import type { Tensor } from "../../tensor.js";
-import { Layer } from "../layer.js";
-import type { Parameter } from "../parameter.js";
 import {
   type Arguments,
   bind,
@@ -20,7 +17,10 @@ import {
   probability,
   type Signature,
   tensor,
-} from "../signature.js";
+} from "../../signature.js";
+import type { Tensor } from "../../tensor.js";
+import { Layer } from "../layer.js";
+import type { Parameter } from "../parameter.js";
 import { initializeByFan } from "./linear.js";
 
 /** An LSTM's hidden state and cell state. */

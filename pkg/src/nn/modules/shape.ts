@@ -2,9 +2,6 @@
 
 import * as F from "../../../generated/functional.js";
 import { flatten } from "../../../generated/torch.js";
-import type { Tensor } from "../../tensor.js";
-import { type Forward, type Input, inputOf, layer, type LayerClass, thin } from "../layer.js";
-import { Module } from "../module.js";
 import {
   either,
   flag,
@@ -17,7 +14,10 @@ import {
   real,
   type Signature,
   sizes,
-} from "../signature.js";
+} from "../../signature.js";
+import type { Tensor } from "../../tensor.js";
+import { type Forward, type Input, inputOf, layer, type LayerClass, thin } from "../layer.js";
+import { Module } from "../module.js";
 
 /** Passes its input on as it is. It takes any arguments, so that it can stand in for any module. */
 export class Identity extends Module {

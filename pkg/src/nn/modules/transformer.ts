@@ -2,9 +2,6 @@
 
 import * as F from "../../../generated/functional.js";
 import { full } from "../../../generated/torch.js";
-import type { Tensor } from "../../tensor.js";
-import { xavierUniform_ } from "../init.js";
-import { Module } from "../module.js";
 import {
   type Arguments,
   bind,
@@ -21,7 +18,10 @@ import {
   probability,
   real,
   tensor,
-} from "../signature.js";
+} from "../../signature.js";
+import type { Tensor } from "../../tensor.js";
+import { xavierUniform_ } from "../init.js";
+import { Module } from "../module.js";
 import { Dropout } from "./activation.js";
 import { MultiheadAttention } from "./attention.js";
 import { ModuleList } from "./containers.js";

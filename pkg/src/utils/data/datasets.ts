@@ -3,9 +3,9 @@
 import { randperm } from "../../../generated/torch.js";
 import { tensor } from "../../create.js";
 import { CressetError } from "../../error.js";
-import { bind, checked, count, generator, kind, listOf, real } from "../../nn/signature.js";
 import type { Generator } from "../../random.js";
 import { scope } from "../../scope.js";
+import { bind, checked, count, generator, kind, listOf, real } from "../../signature.js";
 import { type Tensor, tensorSlot } from "../../tensor.js";
 
 /** Samples by position: an array, or anything else with a `length` and an `at`. */

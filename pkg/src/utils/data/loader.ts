@@ -1,8 +1,8 @@
 // Batches of a dataset, in order or shuffled.
 
-import { bind, type Bound, checked, count, flag, generator, kind, orNull, positive } from "../../nn/signature.js";
 import type { Generator } from "../../random.js";
 import { scope } from "../../scope.js";
+import { bind, type Bound, checked, count, flag, generator, kind, orNull, positive } from "../../signature.js";
 import { type Collated, defaultCollate } from "./collate.js";
 import { type Dataset, dataset, gathered, shuffled } from "./datasets.js";
 

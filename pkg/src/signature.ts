@@ -1,9 +1,11 @@
-// A constructor's signature as data. From one list come its types, its defaults and the checks of its arguments.
+// The signature of a constructor or function, as data.
+// From one list come its types, its defaults and the checks of its arguments.
 
-import { bindArguments, CressetError, wrongArgument } from "../error.js";
-import { Generator } from "../random.js";
-import { isTensor, type Tensor } from "../tensor.js";
-import type { Device, DType } from "../types.js";
+import { bindArguments } from "./checks.js";
+import { CressetError, wrongArgument } from "./error.js";
+import { Generator } from "./random.js";
+import { isTensor, type Tensor } from "./tensor.js";
+import type { Device, DType } from "./types.js";
 
 /** The values that an argument may have. */
 export interface Kind<Value> {
