@@ -4,8 +4,9 @@ import * as core from "../generated/core.js";
 import { wrap, wrapOptional } from "./call.js";
 import { wrongArgument } from "./error.js";
 import { ExportedModule } from "./export/module.js";
-import { Module, takeElements } from "./nn/module.js";
+import { Module } from "./nn/module.js";
 import { Embedding, Linear } from "./nn/modules/linear.js";
+import { takeElements } from "./nn/parameter.js";
 import { checked, oneOf } from "./signature.js";
 import { type Tensor, tensorSlot } from "./tensor.js";
 

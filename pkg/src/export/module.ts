@@ -3,14 +3,14 @@
 import type * as core from "../../generated/core.js";
 import { type Data, fromTree, toTree } from "../io/tree.js";
 import { Module } from "../nn/module.js";
-import { Parameter } from "../nn/parameter.js";
+import { intoParameter, Parameter } from "../nn/parameter.js";
 import { type Tensor, tensorSlot } from "../tensor.js";
 
 // As `Role` in `src/nn/member.rs`.
 const PARAMETER = 0;
 const SAVED_BUFFER = 1;
 
-/** A number in place of the tensor is the position of the member that it is tied to. */
+/** `uses` is for `quantization.ts`. A number in place of the tensor is the position of the member that it is tied to. */
 type Member = [name: string, role: number, uses: number, tensor: Tensor | number];
 
 /** An exported model. Its submodules only hold parameters and buffers, under PyTorch's names. */
@@ -60,8 +60,5 @@ function child(parent: Module, name: string): Module {
 }
 
 function adopt(tensor: Tensor, role: number): Tensor {
-  if (role !== PARAMETER) return tensor;
-  const parameter = new Parameter(tensor, tensor.requiresGrad);
-  tensor.dispose();
-  return parameter;
+  return role === PARAMETER ? intoParameter(tensor, tensor.requiresGrad) : tensor;
 }

@@ -6,7 +6,7 @@ import { type Arguments, bind, type Bound, maybeTensor, nothing, type Signature,
 import { isTensor, type Tensor } from "../tensor.js";
 import type { Device, DType } from "../types.js";
 import { Module } from "./module.js";
-import { Parameter } from "./parameter.js";
+import { intoParameter, type Parameter } from "./parameter.js";
 
 /** The arguments that do not become fields: `bias` names a parameter, and `to` would make the others stale. */
 const NOT_FIELDS = ["bias", "device", "dtype", "sizeAverage", "reduce"] as const;
@@ -49,10 +49,7 @@ export class Layer<Given> extends Module {
 
   /** A parameter in that {@link place}, not yet initialised. */
   protected newParameter(shape: readonly number[]): Parameter {
-    const data = empty(shape, this.place);
-    const parameter = new Parameter(data);
-    data.dispose();
-    return parameter;
+    return intoParameter(empty(shape, this.place), true);
   }
 }
 

@@ -1,15 +1,16 @@
 // The base of all modules. A field is registered by what it holds when someone asks, so class fields need no proxy.
 
 import { noGrad } from "../autograd/modes.js";
-import { bindArguments, checkBoolean } from "../checks.js";
+import { checkBoolean } from "../checks.js";
 import { CressetError, wrongArgument } from "../error.js";
 import { keep } from "../scope.js";
 import { bind, flag, kind } from "../signature.js";
 import { snakeCase } from "../spelling.js";
 import { isTensor, type RemovableHandle, type Tensor, tensorSlot } from "../tensor.js";
-import { type Device, deviceNumber, type DType, dtypeNumber } from "../types.js";
+import type { Device, DType } from "../types.js";
 import { type HookOptions, Hooks } from "./hooks.js";
-import { Parameter } from "./parameter.js";
+import { destination, type Movable, replaceAll } from "./moving.js";
+import { intoParameter, Parameter, takeElements, zeroGradients } from "./parameter.js";
 import { type IncompatibleKeys, loadState, type StateDict } from "./state.js";
 
 /** What the named iterators take. */
@@ -22,11 +23,10 @@ export interface NamingOptions {
   removeDuplicate?: boolean;
 }
 
-const NAMING = [
-  ["prefix", kind<string>("a string", (value) => typeof value === "string"), ""],
-  ["recurse", flag, true],
-  ["removeDuplicate", flag, true],
-] as const;
+const PREFIX = ["prefix", kind<string>("a string", (value) => typeof value === "string"), ""] as const;
+const RECURSE = ["recurse", flag, true] as const;
+const REMOVE_DUPLICATE = ["removeDuplicate", flag, true] as const;
+const NAMING = [PREFIX, RECURSE, REMOVE_DUPLICATE] as const;
 
 const LOADING = [
   ["strict", flag, true],
@@ -34,9 +34,6 @@ const LOADING = [
 ] as const;
 
 type Named<Value> = [name: string, value: Value];
-
-/** A parameter, gradient or buffer, and how to give it new elements. */
-type Movable = [tensor: Tensor, replace: (moved: Tensor) => void];
 
 /**
  * A layer or a whole model. Extend it and define `forward`. Each field that holds a {@link Parameter} or a module is
@@ -86,7 +83,7 @@ export class Module {
   /** The parameters, each once. */
   parameters(recurse?: boolean | { recurse?: boolean }): Parameter[];
   parameters(...args: unknown[]): Parameter[] {
-    return values(this.namedParameters(bind("parameters", [NAMING[1]], args)));
+    return values(this.namedParameters(bind("parameters", [RECURSE], args)));
   }
 
   /** The parameters, each with its key. */
@@ -99,7 +96,7 @@ export class Module {
   /** The buffers, each once. */
   buffers(recurse?: boolean | { recurse?: boolean }): Tensor[];
   buffers(...args: unknown[]): Tensor[] {
-    return values(this.namedBuffers(bind("buffers", [NAMING[1]], args)));
+    return values(this.namedBuffers(bind("buffers", [RECURSE], args)));
   }
 
   /** The buffers, each with its key. */
@@ -127,7 +124,7 @@ export class Module {
   /** This module and all below it, each with its path. */
   namedModules(options?: Omit<NamingOptions, "recurse">): Named<Module>[];
   namedModules(...args: unknown[]): Named<Module>[] {
-    const { prefix, removeDuplicate } = bind("namedModules", [NAMING[0], NAMING[2]], args);
+    const { prefix, removeDuplicate } = bind("namedModules", [PREFIX, REMOVE_DUPLICATE], args);
     const found = this.#walk(prefix, []);
     return removeDuplicate ? distinct(found) : found;
   }
@@ -229,7 +226,7 @@ export class Module {
     return loadState(new Map(this.#state()), stateDict, bind("loadStateDict", LOADING, args));
   }
 
-  /** Calls `hook` before each `forward`. What it returns replaces the arguments: an array all, anything else the one. */
+  /** Calls `hook` before each `forward`. It may return new arguments: an array of them, or a single one. */
   registerForwardPreHook<Self extends Module>(
     this: Self,
     hook: (module: Self, args: Parameters<Self["forward"]>) => unknown,
@@ -294,7 +291,7 @@ export class Module {
     return fields.filter((entry): entry is Named<Tensor> => isTensor(entry[1]));
   }
 
-  /** Skips a field that points back to one of `ancestors`. */
+  /** This module and all below it, with their paths. It skips a field that points back to one of `ancestors`. */
   #walk(path: string, ancestors: readonly Module[]): Named<Module>[] {
     if (ancestors.includes(this)) return [];
     const below = this.#fieldsOf(Module).flatMap(([field, child]) =>
@@ -303,6 +300,7 @@ export class Module {
     return [[path, this], ...below];
   }
 
+  /** What `own` finds in each module, by its full key. */
   #gather<Value>(naming: Required<NamingOptions>, own: (module: Module) => Named<Value>[]): Named<Value>[] {
     const modules: Named<Module>[] = naming.recurse ? this.#walk(naming.prefix, []) : [[naming.prefix, this]];
     const found = modules.flatMap(([path, module]) =>
@@ -343,50 +341,10 @@ export class Module {
   }
 }
 
-/** What `zeroGrad(...args)` does, on a module or on an optimiser. */
-export function zeroGradients(parameters: readonly Tensor[], args: readonly unknown[]): void {
-  const { setToNone } = bind("zeroGrad", [["setToNone", flag, true]] as const, args);
-  for (const parameter of parameters) {
-    if (setToNone) parameter.grad = null;
-    else parameter.grad?.detach_().zero_();
-  }
-}
-
-/** Makes `tensor` a window on the memory of `source`, whose handle is used up. */
-export function takeElements(tensor: Tensor, source: Tensor): void {
-  tensor.data = source;
-  source.dispose();
-}
-
-function replaceAll(movables: readonly Movable[], moved: readonly Tensor[]): void {
-  for (const [at, [tensor, replace]] of movables.entries()) {
-    const result = moved[at] as Tensor;
-    if (result.device === tensor.device && result.dtype === tensor.dtype) result.dispose();
-    else replace(result);
-  }
-}
-
-function destination(args: readonly unknown[]): { device: Device | null; dtype: DType | null } {
-  const [first] = args;
-  if (isTensor(first)) return destination([first.device, first.dtype]);
-  const startsWithDType = typeof first === "string" && /^(b?float|u?int|bool)/.test(first);
-  const given = bindArguments("to", startsWithDType ? [null, ...args] : args, ["device", "dtype", "nonBlocking"]);
-  const { device = null, dtype = null } = given as { device?: Device | null; dtype?: DType | null };
-  if (device !== null) deviceNumber("to", device);
-  if (dtype !== null) dtypeNumber("to", dtype);
-  if (dtype?.includes("float") === false) {
-    throw new CressetError("dtype", `to: a module converts only to floating-point dtypes, not to ${dtype}`);
-  }
-  return { device, dtype };
-}
-
 function cloned(value: unknown): unknown {
   if (!isTensor(value)) return value;
   const copy = noGrad(() => value.clone());
-  if (!(value instanceof Parameter)) return keep(copy);
-  const parameter = new Parameter(copy, value.requiresGrad);
-  copy.dispose();
-  return parameter;
+  return value instanceof Parameter ? intoParameter(copy, value.requiresGrad) : keep(copy);
 }
 
 function joined(path: string, key: string): string {

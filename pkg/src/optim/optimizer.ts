@@ -1,7 +1,7 @@
 // The base of all optimisers: groups of parameters, their state, and how both are saved.
 
 import { CressetError, isPlainObject, wrongArgument } from "../error.js";
-import { takeElements, zeroGradients } from "../nn/module.js";
+import { takeElements, zeroGradients } from "../nn/parameter.js";
 import { keep } from "../scope.js";
 import { isTensor, type Tensor, tensorSlot } from "../tensor.js";
 import { type OptimizerStateDict, restored, saved } from "./state.js";
