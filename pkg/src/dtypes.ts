@@ -4,7 +4,7 @@ import * as core from "../generated/core.js";
 import { CressetError, wrongArgument } from "./error.js";
 import { requireWasm } from "./loader.js";
 import { Tensor } from "./tensor.js";
-import { type DType, dtypeNumber, dtypeNumbered, Float, isInt, type Scalar } from "./types.js";
+import { type DType, dtypeFromNumber, dtypeNumber, Float, isInt, type Scalar } from "./types.js";
 
 export const bool = "bool";
 export const uint8 = "uint8";
@@ -79,7 +79,7 @@ export function iinfo(dtype: DType): IntInfo {
 /** The least dtype that both promote to. */
 export function promoteTypes(type1: DType, type2: DType): DType {
   requireWasm();
-  return dtypeNumbered(core.promoteTypes(dtypeNumber("promoteTypes", type1), dtypeNumber("promoteTypes", type2)));
+  return dtypeFromNumber(core.promoteTypes(dtypeNumber("promoteTypes", type1), dtypeNumber("promoteTypes", type2)));
 }
 
 /** Whether an in-place op may store a result of dtype `from` in a tensor of dtype `to`. */
@@ -91,7 +91,7 @@ export function canCast(from: DType, to: DType): boolean {
 /** The dtype that arithmetic on these two operands gives. */
 export function resultType(tensor1: Tensor | Scalar, tensor2: Tensor | Scalar): DType {
   requireWasm();
-  return dtypeNumbered(core.resultType(...operand(tensor1), ...operand(tensor2)));
+  return dtypeFromNumber(core.resultType(...operand(tensor1), ...operand(tensor2)));
 }
 
 /** An operand's dtype, and its rank, which for a number is -1. */

@@ -12,19 +12,19 @@ import type { Int } from "./types.js";
 export type Index = Int | string | Slice | null | Tensor | boolean | IndexArray;
 type IndexArray = readonly (Int | boolean | IndexArray)[];
 
-type Bound = Int | null;
+type SliceBound = Int | null;
 
 /** What {@link slice} makes. */
 export class Slice {
   constructor(
-    readonly start: Bound,
-    readonly stop: Bound,
-    readonly step: Bound,
+    readonly start: SliceBound,
+    readonly stop: SliceBound,
+    readonly step: SliceBound,
   ) {}
 }
 
 /** Python's `slice`, for computed bounds: `x.get(slice(i, i + 4))`. With one argument, that is the stop. */
-export function slice(...bounds: [stop: Bound] | [start: Bound, stop: Bound, step?: Bound]): Slice {
+export function slice(...bounds: [stop: SliceBound] | [start: SliceBound, stop: SliceBound, step?: SliceBound]): Slice {
   const [start, stop, step] = bounds.length === 1 ? [null, ...bounds] : bounds;
   const checked = (name: string, bound: unknown = null) => {
     if (bound === null || typeof bound === "bigint") return bound;

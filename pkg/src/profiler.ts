@@ -3,9 +3,8 @@
 import * as core from "../generated/core.js";
 import { checkSyncFunction } from "./checks.js";
 import { wrongArgument } from "./error.js";
-import { liveSlot } from "./handle.js";
 import { requireWasm } from "./loader.js";
-import { Tensor } from "./tensor.js";
+import { type Tensor, tensorSlot } from "./tensor.js";
 import type { Device, DType } from "./types.js";
 
 /** A tensor as it was at one moment, without its values. */
@@ -94,10 +93,7 @@ export function recordFunction<Result>(name: string, fn: () => Result): Result {
 
 /** Notes this moment in the profile, if one is being recorded, with the state of `tensors`. */
 export function mark(name: string, ...tensors: Tensor[]): void {
-  const slots = Uint32Array.from(tensors, (tensor: unknown) => {
-    if (!(tensor instanceof Tensor)) throw wrongArgument("mark", "what follows the name", "a tensor", tensor);
-    return liveSlot("mark", tensor);
-  });
+  const slots = Uint32Array.from(tensors, (tensor) => tensorSlot("mark", "what follows the name", tensor));
   core.profilerMark(checkName("mark", name), slots);
 }
 

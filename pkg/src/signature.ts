@@ -91,6 +91,12 @@ export function iterable<Item>(wanted: string): Kind<Iterable<Item>> {
   return kind(wanted, (value) => Symbol.iterator in Object(value));
 }
 
+/** The kind of any function. Only the compiler checks what it takes and gives. */
+/* @__NO_SIDE_EFFECTS__ */
+export function callable<Fn>(): Kind<Fn> {
+  return kind("a function", (value) => typeof value === "function");
+}
+
 export const nothing = kind<null>("null", (value) => value === null);
 
 /* @__NO_SIDE_EFFECTS__ */

@@ -15,7 +15,7 @@ import { type Index, Subscript } from "./indexing.js";
 import { relievePressure } from "./memory.js";
 import * as reads from "./reads.js";
 import { lendGradient, retireGradient } from "./scope.js";
-import { type Device, type DType, dtypeNumbered, type Int } from "./types.js";
+import { type Device, type DType, dtypeFromNumber, type Int } from "./types.js";
 
 /** What registering a hook gives. */
 export interface RemovableHandle {
@@ -32,12 +32,12 @@ export class Tensor extends TensorOps {
 
   /** The size of each dimension. */
   get shape(): number[] {
-    return perDimension(liveSlot("shape", this), core.size);
+    return measureAll(liveSlot("shape", this), core.size);
   }
 
   /** The type of the elements. */
   get dtype(): DType {
-    return dtypeNumbered(core.dtype(liveSlot("dtype", this)));
+    return dtypeFromNumber(core.dtype(liveSlot("dtype", this)));
   }
 
   /** Where the elements live. */
@@ -311,7 +311,7 @@ export function tensorSlot(op: string, name: string, value: unknown): number {
 
 type Measure = (slot: number, dim: number) => number;
 
-function perDimension(slot: number, measure: Measure): number[] {
+function measureAll(slot: number, measure: Measure): number[] {
   const measures = [];
   for (let dim = 0, rank = core.dim(slot); dim < rank; dim++) measures.push(measure(slot, dim));
   return measures;
@@ -319,7 +319,7 @@ function perDimension(slot: number, measure: Measure): number[] {
 
 function oneOrAll(op: string, input: Tensor, measure: Measure, dim: Int | undefined): number[] | number {
   const slot = liveSlot(op, input);
-  if (dim === undefined) return perDimension(slot, measure);
+  if (dim === undefined) return measureAll(slot, measure);
   if (typeof dim !== "bigint" && !Number.isInteger(dim)) throw wrongArgument(op, "dim", "an integer", dim);
   const rank = core.dim(slot);
   if (dim >= -rank && dim < rank) return measure(slot, (Number(dim) + rank) % rank);

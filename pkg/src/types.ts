@@ -57,21 +57,21 @@ export function isInt(value: unknown): value is Int {
 }
 
 /** The dtype that Rust knows by `number`. */
-export function dtypeNumbered(number: number): DType {
+export function dtypeFromNumber(number: number): DType {
   return DTYPES[number] as DType;
 }
 
 /** The number by which Rust knows a dtype. */
 export function dtypeNumber(op: string, dtype: unknown): number {
-  return wordNumber(op, "dtype", DTYPES, dtype);
+  return positionAmong(op, "dtype", DTYPES, dtype);
 }
 
 /** The number by which Rust knows a device. */
 export function deviceNumber(op: string, device: unknown): number {
-  return wordNumber(op, "device", DEVICES, device);
+  return positionAmong(op, "device", DEVICES, device);
 }
 
-function wordNumber(op: string, kind: "dtype" | "device", words: readonly unknown[], word: unknown): number {
+function positionAmong(op: string, kind: "dtype" | "device", words: readonly unknown[], word: unknown): number {
   const number = words.indexOf(word);
   if (number >= 0) return number;
   throw new CressetError(kind, `${op}: ${describe(word)} is not a ${kind}; use one of ${words.join(", ")}`);

@@ -13,18 +13,18 @@ export function callback(op: string, fn: (tensors: Tensor[], flags?: Uint8Array)
 }
 
 /** `value` if it is an array, and otherwise an array of it. */
-export function listOf<Item>(value: Item | readonly Item[]): readonly Item[] {
+export function asArray<Item>(value: Item | readonly Item[]): readonly Item[] {
   return Array.isArray(value) ? (value as Item[]) : [value as Item];
 }
 
 /** The slots of the argument `name` of `op`: a tensor or an array of them. */
 export function tensorSlots(op: string, name: string, tensors: unknown): Uint32Array {
-  return Uint32Array.from(listOf(tensors), (item) => tensorSlot(op, name, item));
+  return Uint32Array.from(asArray(tensors), (item) => tensorSlot(op, name, item));
 }
 
 /** Like {@link tensorSlots}, with 0 for each `null`. */
 export function optionalSlots(op: string, name: string, tensors: unknown): Uint32Array {
-  return Uint32Array.from(listOf(tensors), (item) =>
+  return Uint32Array.from(asArray(tensors), (item) =>
     item === null || item === undefined ? 0 : tensorSlot(op, name, item),
   );
 }

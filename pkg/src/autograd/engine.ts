@@ -6,7 +6,7 @@ import { wrapOptional } from "../call.js";
 import { bindArguments, checkBoolean } from "../checks.js";
 import { CressetError } from "../error.js";
 import type { Tensor } from "../tensor.js";
-import { listOf, optionalSlots, tensorSlots } from "./callback.js";
+import { asArray, optionalSlots, tensorSlots } from "./callback.js";
 
 type Tensors = Tensor | readonly Tensor[];
 /** The gradient of each output. One with a single element may have `null`, which stands for 1. */
@@ -78,7 +78,7 @@ export function grad(...args: unknown[]): (Tensor | null)[] {
     throw new CressetError("autograd", `grad: input ${unused} was not used for the outputs; allowUnused permits that`);
   }
   if (!materialize) return gradients;
-  return listOf(given.inputs as Tensors).map((input, at) => gradients[at] ?? zerosLike(input));
+  return asArray(given.inputs as Tensors).map((input, at) => gradients[at] ?? zerosLike(input));
 }
 
 type Given = Partial<Record<keyof BackwardOptions, unknown>>;

@@ -6,7 +6,7 @@ import { checkSyncFunction } from "../checks.js";
 import { CressetError } from "../error.js";
 import { requireWasm } from "../loader.js";
 import { isTensor, type Tensor } from "../tensor.js";
-import { callback, listOf, Template, tensorSlots } from "./callback.js";
+import { asArray, callback, Template, tensorSlots } from "./callback.js";
 
 /** What `forward` tells autograd, and leaves for `backward`. Other values can go in fields of your own. */
 export interface FunctionContext {
@@ -64,7 +64,7 @@ function record(definition: Definition, args: readonly unknown[]): unknown {
     backwardOf(application),
     tensorSlots(name, "args", args.filter(isTensor)),
   );
-  const outputs = new Template(listOf(result)).fill(Array.from(slots, wrap));
+  const outputs = new Template(asArray(result)).fill(Array.from(slots, wrap));
   return Array.isArray(result) ? outputs : outputs[0];
 }
 
@@ -103,11 +103,11 @@ class Application {
     const context = Object.assign(this.#context, interfaceFields);
     const result = this.#definition.forward(context as never, ...(args as never[]));
 
-    [this.#outputs, this.#saved] = [new Template(listOf(result)), new Template(saved)];
+    [this.#outputs, this.#saved] = [new Template(asArray(result)), new Template(saved)];
     this.#tensorFields = Object.keys(context).filter((key) => isTensor(context[key]));
     const fields = this.#tensorFields.map((key) => context[key]);
     this.#forget([...Object.keys(interfaceFields), ...this.#tensorFields]);
-    return { result, lists: [listOf(result).filter(isTensor), saved.filter((item) => item), dirty, constant, fields] };
+    return { result, lists: [asArray(result).filter(isTensor), saved.filter((item) => item), dirty, constant, fields] };
   }
 
   /** `tensors` are the outputs' gradients, then those saved, then those of the context's fields. */
@@ -118,7 +118,7 @@ class Application {
     Object.assign(this.#context, { needsInputGrad: this.#needs(needs), savedTensors: this.#saved.fill(tensors) });
     for (const key of this.#tensorFields) this.#context[key] = tensors.shift();
     try {
-      const results = listOf(this.#definition.backward(this.#context as never, ...gradients));
+      const results = asArray(this.#definition.backward(this.#context as never, ...gradients));
       const { length } = this.#arguments;
       if (results.length >= length && !results.slice(length).some(isTensor)) return this.#arguments.pick(results);
       throw new CressetError(

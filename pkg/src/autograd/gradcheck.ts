@@ -6,7 +6,7 @@ import { CressetError, wrongArgument } from "../error.js";
 import { requireWasm } from "../loader.js";
 import { scope } from "../scope.js";
 import { isTensor, type Tensor } from "../tensor.js";
-import { callback, listOf, Template, tensorSlots } from "./callback.js";
+import { asArray, callback, Template, tensorSlots } from "./callback.js";
 
 /** The keywords of {@link gradcheck}. The defaults suit `float64`. */
 export interface GradcheckOptions {
@@ -44,11 +44,11 @@ export function gradcheck(
     if (!Number.isFinite(value)) throw wrongArgument("gradcheck", name, "a finite number", value);
   }
 
-  const template = new Template(listOf(inputs));
+  const template = new Template(asArray(inputs));
   const evaluate = callback("gradcheck", (tensors) =>
-    listOf(func(...(template.fill(tensors) as never[]))).filter(isTensor),
+    asArray(func(...(template.fill(tensors) as never[]))).filter(isTensor),
   );
-  const slots = tensorSlots("gradcheck", "inputs", listOf(inputs).filter(isTensor));
+  const slots = tensorSlots("gradcheck", "inputs", asArray(inputs).filter(isTensor));
   try {
     core.gradcheck((given: Uint32Array) => scope(() => evaluate(given)), slots, eps, atol, rtol);
     return true;

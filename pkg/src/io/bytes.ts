@@ -17,13 +17,13 @@ export interface Bytes {
   close(): void;
 }
 
-/** Hears of each step, with the number of bytes so far. It may throw, to abort. */
-export type Step = (loaded: number, total: number | undefined) => void;
+/** Hears how many bytes have been loaded so far. It may throw, to abort. */
+export type Report = (loaded: number, total: number | undefined) => void;
 
 /** Bytes that are all there, and are counted as loaded when they are reached. */
-export function present(size: number, read: Bytes["read"], step: Step, close = () => undefined as unknown): Bytes {
+export function present(size: number, read: Bytes["read"], report: Report, close = () => undefined as unknown): Bytes {
   const reach = (end: number) => {
-    step(Math.min(end, size), size);
+    report(Math.min(end, size), size);
     return Promise.resolve(Math.min(end, size));
   };
   return { size, expectedSize: size, reach, read, forget: () => undefined, close };
@@ -32,7 +32,7 @@ export function present(size: number, read: Bytes["read"], step: Step, close = (
 /** Bytes from a stream, which is read only as far as they are wanted. */
 export class Streamed implements Bytes {
   readonly #reader: ReadableStreamDefaultReader<Uint8Array>;
-  readonly #step: Step;
+  readonly #report: Report;
   #chunks: { offset: number; bytes: Uint8Array }[] = [];
   #received = 0;
   #buffer = new Uint8Array();
@@ -41,10 +41,10 @@ export class Streamed implements Bytes {
     stream: ReadableStream<Uint8Array>,
     readonly size: number | undefined,
     readonly expectedSize: number | undefined,
-    step: Step,
+    report: Report,
   ) {
     this.#reader = stream.getReader();
-    this.#step = step;
+    this.#report = report;
   }
 
   async reach(end: number): Promise<number> {
@@ -58,7 +58,7 @@ export class Streamed implements Bytes {
       this.#chunks.push({ offset: this.#received, bytes });
       this.#received += bytes.length;
       // Of a compressed response, a server gives the compressed size.
-      this.#step(this.#received, this.#received <= (this.expectedSize ?? -1) ? this.expectedSize : undefined);
+      this.#report(this.#received, this.#received <= (this.expectedSize ?? -1) ? this.expectedSize : undefined);
     }
     return end;
   }

@@ -5,7 +5,7 @@ import { CressetError, wrongArgument } from "../error.js";
 import { requireWasm } from "../loader.js";
 import { filesFor, pathOrUrl } from "../paths.js";
 import { type Device, deviceNumber } from "../types.js";
-import { type Bytes, present, type Step, Streamed } from "./bytes.js";
+import { type Bytes, present, type Report, Streamed } from "./bytes.js";
 
 /** A URL, a response, a blob, bytes, or in Node a path. */
 export type FileSource = string | URL | Response | Blob | ArrayBuffer | ArrayBufferView;
@@ -53,18 +53,18 @@ export async function withBytes<Parsed>(
   parse: (bytes: Bytes) => Promise<Parsed>,
 ): Promise<Parsed> {
   const file = nameOf(op, source);
-  const step: Step = (loaded, total) => {
+  const report: Report = (loaded, total) => {
     onProgress?.({ file, loaded, total });
     signal?.throwIfAborted();
   };
   const attempt = (bytes: Bytes) => parse(bytes).finally(() => bytes.close());
   try {
     signal?.throwIfAborted();
-    if (!isLocation(source)) return await attempt(open(source, step, signal));
+    if (!isLocation(source)) return await attempt(open(source, report, signal));
     const files = filesFor(source);
-    if (files) return await attempt(openPath(files, source, step));
+    if (files) return await attempt(openPath(files, source, report));
     const isCached = cache === true && "caches" in globalThis;
-    return await download(source, signal, isCached, async (response) => attempt(open(response, step, signal)));
+    return await download(source, signal, isCached, async (response) => attempt(open(response, report, signal)));
   } catch (error) {
     signal?.throwIfAborted();
     throw blame(op, file, error);
@@ -128,25 +128,25 @@ function endingWith(verdict: Promise<unknown>, stream: ReadableStream<Uint8Array
   return stream.pipeThrough(gate);
 }
 
-function open(source: Exclude<FileSource, string | URL>, step: Step, signal: AbortSignal | undefined): Bytes {
+function open(source: Exclude<FileSource, string | URL>, report: Report, signal: AbortSignal | undefined): Bytes {
   // The pipe ends the wait for a stream that has stalled.
   const abortable = (stream: ReadableStream<Uint8Array>) =>
     signal ? stream.pipeThrough(new TransformStream<Uint8Array, Uint8Array>(), { signal }) : stream;
-  if (source instanceof Blob) return new Streamed(abortable(source.stream()), source.size, source.size, step);
+  if (source instanceof Blob) return new Streamed(abortable(source.stream()), source.size, source.size, report);
   if (source instanceof Response) {
     if (!source.ok) throw new CressetError("io", `the server answered with status ${source.status}`);
     if (source.bodyUsed || source.body?.locked) throw new CressetError("io", "its body has already been read");
     const length = Number(source.headers.get("Content-Length")) || undefined;
-    return new Streamed(abortable(source.body ?? new Blob().stream()), undefined, length, step);
+    return new Streamed(abortable(source.body ?? new Blob().stream()), undefined, length, report);
   }
   const all =
     source instanceof ArrayBuffer
       ? new Uint8Array(source)
       : new Uint8Array(source.buffer, source.byteOffset, source.byteLength);
-  return present(all.length, (offset, length) => all.subarray(offset, offset + length), step);
+  return present(all.length, (offset, length) => all.subarray(offset, offset + length), report);
 }
 
-function openPath(files: NonNullable<ReturnType<typeof filesFor>>, path: string | URL, step: Step): Bytes {
+function openPath(files: NonNullable<ReturnType<typeof filesFor>>, path: string | URL, report: Report): Bytes {
   const descriptor = onDisk(() => files.openSync(pathOrUrl(path), "r"));
   let buffer = new Uint8Array();
   const read = (offset: number, length: number) => {
@@ -155,7 +155,7 @@ function openPath(files: NonNullable<ReturnType<typeof filesFor>>, path: string 
       return buffer.subarray(0, length);
     throw new CressetError("io", "it became shorter while it was read");
   };
-  return present(files.fstatSync(descriptor).size, read, step, () => files.closeSync(descriptor));
+  return present(files.fstatSync(descriptor).size, read, report, () => files.closeSync(descriptor));
 }
 
 function onDisk<Result>(access: () => Result): Result {

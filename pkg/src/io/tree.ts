@@ -9,7 +9,7 @@ import { Tensor } from "../tensor.js";
 export type Data = null | boolean | number | bigint | string | Uint8Array | Tensor | Data[] | { [key: string]: Data };
 
 /** As `MAX_DEPTH` in `src/io/data.rs`. */
-const MOST_DEPTH = 48;
+const MOST_LEVELS = 48;
 
 export function fromTree(tree: unknown): Data {
   if (tree instanceof Uint32Array) return wrap(tree[0] ?? 0);
@@ -22,7 +22,7 @@ export function fromTree(tree: unknown): Data {
 export function toTree(op: string, value: unknown, path: readonly string[] = []): unknown {
   const refusal = (reason: string) => new CressetError("value", `${op}: ${path.join(".") || "the value"} ${reason}`);
   const inner = (item: unknown, key: string | number) => toTree(op, item, [...path, String(key)]);
-  if (path.length > MOST_DEPTH) throw refusal(`is nested more than ${MOST_DEPTH} deep, or holds itself`);
+  if (path.length > MOST_LEVELS) throw refusal(`is nested more than ${MOST_LEVELS} deep, or holds itself`);
   if (value instanceof Tensor) return Uint32Array.of(liveSlot(op, value));
   if (Array.isArray(value)) return Array.from(value, inner);
   if (isPlainObject(value)) return new Map(Object.entries(value).map(([key, item]) => [key, inner(item, key)]));

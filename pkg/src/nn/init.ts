@@ -142,13 +142,13 @@ export const kaimingNormal_ = initializer("kaimingNormal_", KAIMING, (tensor, se
 
 /** Makes a matrix the identity. */
 export const eye_ = initializer("eye_", [], (tensor, _, op) => {
-  const [rows, columns] = shapeOf(op, tensor, 2, 2);
+  const [rows, columns] = checkedShape(op, tensor, 2, 2);
   tensor.copy_(eye(rows, columns, { device: tensor.device }));
 });
 
 /** `dirac_(tensor, groups = 1)` makes a convolution's weight pass as many channels as it can through unchanged. */
 export const dirac_ = initializer("dirac_", [["groups", positive, 1]], (tensor, { groups }, op) => {
-  const [outputs, inputs, ...kernel] = shapeOf(op, tensor, 3, 5);
+  const [outputs, inputs, ...kernel] = checkedShape(op, tensor, 3, 5);
   if (outputs % groups !== 0)
     throw new CressetError("shape", `${op}: ${groups} groups do not divide ${outputs} channels`);
   const centre = tensor.zero_().get("...", ...kernel.map((size) => Math.floor(size / 2)));
@@ -157,7 +157,7 @@ export const dirac_ = initializer("dirac_", [["groups", positive, 1]], (tensor, 
 
 /** `orthogonal_(tensor, gain = 1)` makes the rows orthonormal, or the columns if they are fewer, times `gain`. */
 export const orthogonal_ = initializer("orthogonal_", SCALED, (tensor, { gain, generator }, op) => {
-  const [rows] = shapeOf(op, tensor, 2, Infinity);
+  const [rows] = checkedShape(op, tensor, 2, Infinity);
   const columns = tensor.numel() / rows;
   // Gram–Schmidt is many small steps, which suit the CPU. Projecting twice keeps it accurate.
   const basis = randn([Math.min(rows, columns), Math.max(rows, columns)], { generator, dtype: "float64" });
@@ -176,14 +176,14 @@ export const sparse_ = initializer(
   "sparse_",
   [["sparsity", probability], ["std", real, 0.01], GENERATOR],
   (tensor, { sparsity, std, generator }, op) => {
-    const [rows] = shapeOf(op, tensor, 2, 2);
+    const [rows] = checkedShape(op, tensor, 2, 2);
     for (const column of tensor.normal_(0, std, { generator }).unbind(1)) {
       column.maskedFill_(randperm(rows, { generator, device: tensor.device }).lt(Math.ceil(sparsity * rows)), 0);
     }
   },
 );
 
-function shapeOf(op: string, tensor: Tensor, fewest: number, most: number): [number, number, ...number[]] {
+function checkedShape(op: string, tensor: Tensor, fewest: number, most: number): [number, number, ...number[]] {
   const { shape } = tensor;
   if (shape.length >= fewest && shape.length <= most) return shape as [number, number, ...number[]];
   const wanted = most === fewest ? fewest : most === Infinity ? `at least ${fewest}` : `${fewest} to ${most}`;
@@ -194,7 +194,7 @@ function shapeOf(op: string, tensor: Tensor, fewest: number, most: number): [num
 }
 
 function fans(op: string, tensor: Tensor): { fan_in: number; fan_out: number } {
-  const [outputs, inputs] = shapeOf(op, tensor, 2, Infinity);
+  const [outputs, inputs] = checkedShape(op, tensor, 2, Infinity);
   return { fan_in: tensor.numel() / outputs, fan_out: tensor.numel() / inputs };
 }
 

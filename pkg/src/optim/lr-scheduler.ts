@@ -6,6 +6,7 @@ import {
   type Arguments,
   bind,
   type Bound,
+  callable,
   count,
   either,
   flag,
@@ -116,7 +117,7 @@ function schedule<const Of extends Signature>(
   };
 }
 
-const lambda = kind<(epoch: number) => number>("a function", (value) => typeof value === "function");
+const lambda = callable<(epoch: number) => number>();
 
 /** `LambdaLR(optimizer, lrLambda)`: the initial rate, times a function of the epoch: one in all, or one for each group. */
 export class LambdaLR extends schedule(

@@ -37,7 +37,7 @@ export abstract class Optimizer<Options extends object = { lr: number }> {
 
   constructor(params: Params<Options>, defaults: Options) {
     this.defaults = defaults;
-    const items = listed(new.target.name, params);
+    const items = checkedItems(new.target.name, params);
     if (items.length === 0) throw new CressetError("value", `${new.target.name}: there are no parameters to optimise`);
     for (const group of items.every(isPlainObject) ? items : [{ params: items }]) {
       this.addParamGroup(group as GroupOptions<Options>);
@@ -51,7 +51,7 @@ export abstract class Optimizer<Options extends object = { lr: number }> {
   addParamGroup(group: GroupOptions<Options>): void {
     const op = this.constructor.name;
     if (!isPlainObject(group)) throw wrongArgument(op, "a group", "a plain object with params", group);
-    const items = isTensor(group.params) ? [group.params] : listed(op, group.params);
+    const items = isTensor(group.params) ? [group.params] : checkedItems(op, group.params);
     const params = items.map((item) => (Array.isArray(item) ? item[1] : item) as Tensor);
     const seen = new Set(this.parameters());
     for (const [at, param] of params.entries()) {
@@ -107,7 +107,7 @@ export abstract class Optimizer<Options extends object = { lr: number }> {
   protected checkState?(param: Tensor, state: ParamState): void;
 }
 
-function listed(op: string, items: unknown): unknown[] {
+function checkedItems(op: string, items: unknown): unknown[] {
   if (Symbol.iterator in Object(items) && !isTensor(items)) return [...(items as Iterable<unknown>)];
   throw wrongArgument(op, "params", "an array of tensors or of groups", items);
 }

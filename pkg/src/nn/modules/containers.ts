@@ -24,7 +24,7 @@ function itemsOf<Item>(container: Module): [string, Item][] {
   return Object.entries(container).filter(([, value]) => value instanceof type) as [string, Item][];
 }
 
-function iterable<Item>(container: Module, items: Iterable<Item>): Iterable<Item> {
+function checkedItems<Item>(container: Module, items: Iterable<Item>): Iterable<Item> {
   if (Symbol.iterator in Object(items) && !isTensor(items)) return items;
   throw wrongArgument(container.constructor.name, "the items", "an array or another iterable", items);
 }
@@ -32,7 +32,7 @@ function iterable<Item>(container: Module, items: Iterable<Item>): Iterable<Item
 function entriesOf<Item>(container: Module, items: Entries<Item>): Iterable<readonly [string, Item]> {
   return isPlainObject(items)
     ? Object.entries(items as Record<string, Item>)
-    : iterable(container, items as Iterable<[string, Item]>);
+    : checkedItems(container, items as Iterable<[string, Item]>);
 }
 
 /** Items in order. */
@@ -65,7 +65,7 @@ export abstract class List<Item extends Given, Given> extends Module {
   /** Adds items at the end. */
   extend(items: Iterable<Given>): this {
     let next = this.length;
-    for (const item of [...iterable(this, items)]) this.put(String(next++), item);
+    for (const item of [...checkedItems(this, items)]) this.put(String(next++), item);
     return this;
   }
 

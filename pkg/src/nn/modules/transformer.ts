@@ -6,6 +6,7 @@ import {
   type Arguments,
   bind,
   type Bound,
+  callable,
   count,
   either,
   flag,
@@ -37,12 +38,12 @@ function moduleLike<Like>() {
 }
 
 const tensorModule = moduleLike<TensorModule>();
-const callable = kind<(input: Tensor) => Tensor>("a function", (value) => typeof value === "function");
+const tensorFunction = callable<(input: Tensor) => Tensor>();
 
 const BLOCK = [
   ["dimFeedforward", positive, 2048],
   ["dropout", probability, 0.1],
-  ["activation", either(oneOf("relu", "gelu"), either(callable, tensorModule)), "relu"],
+  ["activation", either(oneOf("relu", "gelu"), either(tensorFunction, tensorModule)), "relu"],
 ] as const;
 const ARRANGEMENT = [
   ["layerNormEps", real, 1e-5],
@@ -265,7 +266,7 @@ export class TransformerDecoder extends TransformerStack<TransformerDecoderLayer
 }
 
 /** What can stand in for a transformer's encoder or decoder. */
-export type Half<Like extends Module> = Module & Pick<Like, "forward">;
+export type StandIn<Like extends Module> = Module & Pick<Like, "forward">;
 
 const TRANSFORMER = [
   ["dModel", positive, 512],
@@ -273,8 +274,8 @@ const TRANSFORMER = [
   ["numEncoderLayers", count, 6],
   ["numDecoderLayers", count, 6],
   ...BLOCK,
-  ["customEncoder", orNull(moduleLike<Half<TransformerEncoder>>()), null],
-  ["customDecoder", orNull(moduleLike<Half<TransformerDecoder>>()), null],
+  ["customEncoder", orNull(moduleLike<StandIn<TransformerEncoder>>()), null],
+  ["customDecoder", orNull(moduleLike<StandIn<TransformerDecoder>>()), null],
   ...ARRANGEMENT,
 ] as const;
 const TRANSFORMER_INPUTS = [
@@ -291,8 +292,8 @@ const MASK = [["sz", count], ...PLACE] as const;
 
 /** `Transformer(dModel = 512, nhead = 8, numEncoderLayers = 6, numDecoderLayers = 6, dimFeedforward = 2048, …)`. */
 export class Transformer extends Module {
-  encoder: Half<TransformerEncoder>;
-  decoder: Half<TransformerDecoder>;
+  encoder: StandIn<TransformerEncoder>;
+  decoder: StandIn<TransformerDecoder>;
   dModel: number;
   nhead: number;
   batchFirst: boolean;

@@ -2,7 +2,7 @@
 
 import type { Generator } from "../../random.js";
 import { scope } from "../../scope.js";
-import { bind, type Bound, checked, count, flag, generator, kind, orNull, positive } from "../../signature.js";
+import { bind, type Bound, callable, checked, count, flag, generator, orNull, positive } from "../../signature.js";
 import { type Collated, defaultCollate } from "./collate.js";
 import { type Dataset, dataset, gathered, shuffled } from "./datasets.js";
 
@@ -28,11 +28,7 @@ const SIGNATURE = [
   ["batchSize", positive, 1],
   ["shuffle", flag, false],
   ["dropLast", flag, false],
-  [
-    "collateFn",
-    orNull(kind<(samples: unknown[]) => unknown>("a function", (value) => typeof value === "function")),
-    null,
-  ],
+  ["collateFn", orNull(callable<(samples: unknown[]) => unknown>()), null],
   ["generator", generator, null],
   ["numWorkers", count, 0],
   ["pinMemory", flag, false],
@@ -70,9 +66,8 @@ export class DataLoader<Sample, Batch = Collated<Sample>> {
       const indices = order.slice(number * batchSize, (number + 1) * batchSize);
       const samples = () => indices.map((index) => dataset.at(index));
       // A dataset or a `collateFn` of the user's may hold on to the tensors that it makes, so it runs in no scope.
-      yield (
-        collateFn ? collateFn(samples()) : (scope(() => gathered(dataset, indices)) ?? defaultCollate(samples()))
-      ) as Batch;
+      if (collateFn) yield collateFn(samples()) as Batch;
+      else yield (scope(() => gathered(dataset, indices)) ?? defaultCollate(samples())) as Batch;
     }
   }
 }
