@@ -26,7 +26,8 @@ const SCALER = [
  * `GradScaler(device, initScale = 65536, growthFactor = 2, backoffFactor = 0.5, growthInterval = 2000, enabled = true)`
  * multiplies the loss, so that small `float16` gradients do not vanish, and skips a step whose gradients overflow.
  *
- * The device decides what to skip and what the next scale is, so every call returns at once. Any scaler serves both devices.
+ * The device decides what to skip and what the next scale is, so every call returns at once. Any scaler serves both
+ * devices.
  */
 export class GradScaler {
   readonly #scaler: core.Scaler;
@@ -68,7 +69,8 @@ export class GradScaler {
     try {
       if (optimizer instanceof BuiltInOptimizer) optimizer.stepUnless(skip);
       else if (skip?.device === "gpu") {
-        const problem = `only a built-in optimiser can skip a step on the GPU, and ${optimizer.constructor.name} is not one`;
+        const { name } = optimizer.constructor;
+        const problem = `only a built-in optimiser can skip a step on the GPU, and ${name} is not one`;
         throw new CressetError("unsupported", `step: ${problem}`);
       } else if (!skip?.itemSync()) optimizer.step();
     } finally {

@@ -70,6 +70,7 @@ export function truth(result: Result): Promise<unknown> {
   return consume(result as Tensor, (answer) => answer.item());
 }
 
+/** {@link truth}, for a CPU tensor. */
 export function truthSync(op: string, result: Result): unknown {
   return consume(result as Tensor, (answer) => readSync(op, answer, asItem));
 }
@@ -84,7 +85,7 @@ export function callNow(twin: string, entry: number, args: Arguments, receiver?:
   }
 }
 
-/** `full` makes `float32` from any number, so that no dtype hangs on a value. */
+/** The arguments of `full(size, fillValue)`, such that any number makes `float32`, and no dtype hangs on a value. */
 export function withFloatFill(args: Arguments): Arguments {
   const floated = (fill: unknown) => (typeof fill === "number" ? asFloat(fill) : fill);
   return args.map((arg, at) => {
@@ -101,6 +102,7 @@ function consume<Answer>(tensor: Tensor, read: (tensor: Tensor) => Answer): Answ
   }
 }
 
+/** Writes the arguments to the scratch area, and enters the wasm with their extent. */
 function cross<Returned>(
   enter: (entry: number, start: number, end: number) => Returned,
   entry: number,
@@ -117,6 +119,7 @@ function cross<Returned>(
       if (at === count - 1 && isKeywords(arg)) putKeywords(arg);
       else putValue(arg);
     }
+    // Writing any argument has checked this already.
     if (top === start) requireWasm();
     return enter(entry, start, top);
   } finally {

@@ -45,7 +45,7 @@ export function stats(): Stats {
   return core.gpuStats() as Stats;
 }
 
-/** Turns the fusion of pointwise ops on or off. It starts on. While it is off, each op launches its own kernels at once. */
+/** Turns the fusion of pointwise ops on, as it starts, or off, so that each op launches its own kernels at once. */
 export function setFusion(enabled: boolean): void {
   requireWasm();
   core.gpuSetFusion(checkBoolean("setFusion", "enabled", enabled));

@@ -28,6 +28,7 @@ export function slice(...bounds: [stop: SliceBound] | [start: SliceBound, stop: 
   const [start, stop, step] = bounds.length === 1 ? [null, ...bounds] : bounds;
   const checked = (name: string, bound: unknown = null) => {
     if (bound === null || typeof bound === "bigint") return bound;
+    // The sum turns -0, which would cross as a float, into 0.
     if (Number.isSafeInteger(bound)) return (bound as number) + 0;
     throw wrongArgument("slice", name, "an integer or null", bound);
   };
@@ -68,6 +69,7 @@ export class Subscript {
 function parseSlice(op: string, text: string): Slice {
   const match = /^ *(-?\d+)? *: *(-?\d+)? *(?:: *(-?\d+)? *)?$/.exec(text);
   if (!match) throw new CressetError("index", `${op}: "${text}" is not a slice such as "1:3" or "::2", nor "..."`);
+  // Any integer of up to 15 digits is a safe one.
   const bound = (digits?: string) =>
     digits === undefined ? null : digits.length < 16 ? Number(digits) : BigInt(digits);
   return new Slice(bound(match[1]), bound(match[2]), bound(match[3]));

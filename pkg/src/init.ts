@@ -13,7 +13,7 @@ export interface InitOptions {
    * isolated. Only the first call starts threads.
    */
   threads?: number;
-  /** `false` to go without the GPU, or a WebGPU entry point to use instead of `navigator.gpu` or the `webgpu` package. */
+  /** `false` for no GPU, or a WebGPU entry point to use instead of `navigator.gpu` or the `webgpu` package. */
   gpu?: boolean | GpuEntryPoint;
   /** `"default"` for WebGPU's default limits instead of the adapter's. */
   limits?: "default";

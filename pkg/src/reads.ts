@@ -52,6 +52,7 @@ export async function read<Value>(op: string, tensor: Tensor, finish: Finish<Val
   return result();
 }
 
+/** {@link read}, for a CPU tensor. */
 export function readSync<Value>(op: string, tensor: Tensor, finish: Finish<Value>): Value {
   const { slot, bytes, result } = prepare(op, tensor, finish);
   requireCpu(op, tensor);
@@ -71,6 +72,7 @@ function prepare<Value>(op: string, tensor: Tensor, finish: Finish<Value>) {
   const { dtype, shape } = tensor;
   const refusal = (code: ErrorCode, reason: string) =>
     new CressetError(code, `${op}: a tensor of shape [${shape.join(", ")}] ${reason}`);
+  // The numbers of elements, and of the arrays that would nest them.
   let [count, lists] = [1, 0];
   for (const size of shape) [count, lists] = [count * size, lists + count];
   if (finish === asItem && count !== 1) throw refusal("shape", "is not one number");

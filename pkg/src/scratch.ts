@@ -1,6 +1,7 @@
 // Writes an op's arguments into the wasm's scratch area, for `src/wasm/decode.rs` to read.
 //
-// Each item is two doubles, a tag and a payload. Calls stack: one made meanwhile, by a getter or a hook, starts at `top`.
+// Each item is two doubles, a tag and a payload. The area is a stack: a call that a getter or a hook makes in the
+// middle of another starts at `top`.
 
 import * as core from "../generated/core.js";
 import { describe } from "./error.js";
@@ -33,6 +34,8 @@ const enum Tag {
   Keyword,
 }
 
+const LEAST_CELLS = 1024;
+
 let cells = /* @__PURE__ */ new Float64Array();
 /** Where the next item goes. */
 export let top = 0;
@@ -40,6 +43,7 @@ export let top = 0;
 /** Strings cross once, and by number after that. */
 const words = /* @__PURE__ */ new Map<string, number>();
 
+/** Forgets the items from `position` on. */
 export function rewind(position: number): void {
   top = position;
 }
@@ -128,7 +132,7 @@ function put(tag: Tag, payload: number): void {
 
 function renew(): void {
   const memory = requireWasm();
-  const length = Math.max(1024, 2 * top);
+  const length = Math.max(LEAST_CELLS, 2 * top);
   const address = core.reserveScratch(length);
   cells = new Float64Array(memory.buffer, address, length);
 }

@@ -49,6 +49,7 @@ export class Helper {
     }
   }
 
+  /** Hands it the wasm, and gives whether it has started to help. */
   join(wasm: SharedWasm): Promise<boolean> {
     this.#worker.postMessage(wasm);
     return this.#outcome;
@@ -70,6 +71,7 @@ export function startHelpers(count: number): Helper[] {
   return helpers;
 }
 
+/** Waits for the workers to start the wasm, and tells the kernels how many threads they have. */
 export async function joinHelpers(helpers: readonly Helper[], wasm: SharedWasm): Promise<void> {
   const outcomes = await Promise.all(helpers.map((helper) => helper.join(wasm)));
   core.setNumThreads(1 + outcomes.filter(Boolean).length);

@@ -29,7 +29,7 @@ export function optionalSlots(op: string, name: string, tensors: unknown): Uint3
   );
 }
 
-/** A list of values without its tensors, which only Rust holds meanwhile. */
+/** A list of values with a gap for each tensor, so that only Rust holds those meanwhile. */
 export class Template {
   static readonly #GAP = Symbol();
   readonly #values: readonly unknown[];
@@ -42,7 +42,10 @@ export class Template {
     return this.#values.length;
   }
 
-  /** The list, with each gap filled by an item taken from the front of `items`. With `other`, that replaces the rest. */
+  /**
+   * The list, with each gap filled by an item that is removed from the front of `items`. If `other` is given, it stands
+   * for each value that was no tensor.
+   */
   fill(items: unknown[], other?: null | false): unknown[] {
     return this.#values.map((value) => (value === Template.#GAP ? items.shift() : other === undefined ? value : other));
   }

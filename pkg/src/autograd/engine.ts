@@ -70,7 +70,7 @@ export function grad(...args: unknown[]): (Tensor | null)[] {
   ] as const;
   const given = bindArguments("grad", args, names);
   const materialize = checkBoolean("grad", "materializeGrads", given.materializeGrads ?? false);
-  const pass = passOver("grad", given.outputs, given.gradOutputs, given);
+  const pass = passArguments("grad", given.outputs, given.gradOutputs, given);
   const allowUnused = checkBoolean("grad", "allowUnused", given.allowUnused ?? materialize);
   const gradients = Array.from(core.gradients(...pass, tensorSlots("grad", "inputs", given.inputs)), wrapOptional);
   const unused = allowUnused ? -1 : gradients.indexOf(null);
@@ -85,12 +85,12 @@ type Given = Partial<Record<keyof BackwardOptions, unknown>>;
 
 function accumulate(outputs: unknown, seeds: unknown, given: Given): void {
   const { inputs = null } = given;
-  const pass = passOver("backward", outputs, seeds, given);
+  const pass = passArguments("backward", outputs, seeds, given);
   core.backward(...pass, inputs === null ? undefined : tensorSlots("backward", "inputs", inputs));
 }
 
 /** The arguments that both of the wasm's passes begin with. */
-function passOver(op: string, outputs: unknown, seeds: unknown, given: Given) {
+function passArguments(op: string, outputs: unknown, seeds: unknown, given: Given) {
   const outputSlots = tensorSlots(op, "the outputs", outputs);
   const seedSlots = optionalSlots(op, "the outputs' gradients", seeds ?? Array.from(outputSlots, () => null));
   const createGraph = checkBoolean(op, "createGraph", given.createGraph ?? false);

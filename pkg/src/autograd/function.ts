@@ -46,6 +46,7 @@ export abstract class Function {
   }
 }
 
+/** Runs `forward` by way of the wasm, which makes the node, and gives its result with the node's outputs in it. */
 function record(definition: Definition, args: readonly unknown[]): unknown {
   const { name } = definition;
   requireWasm();
@@ -56,6 +57,7 @@ function record(definition: Definition, args: readonly unknown[]): unknown {
   const forward = callback(`${name}.forward`, (_, needs) => {
     const outcome = application.forward(args, needs);
     result = outcome.result;
+    // They cross as one list, in which a `null` ends each.
     return outcome.lists.flatMap((list) => [...list, null]);
   });
   const slots = core.applyFunction(

@@ -17,10 +17,14 @@ export async function save(value: Data | object, path?: string | URL): Promise<U
   const given: unknown = path;
   if (given !== undefined && typeof given !== "string" && !(given instanceof URL))
     throw wrongArgument("save", "path", "a path", given);
+  // The bytes of a GPU tensor come as a promise.
   const parts = await Promise.all(core.saveParts(toTree("save", value)).map((part) => Promise.resolve(part)));
   const bytes = new Uint8Array(parts.reduce((size, part) => size + part.length, 0));
   let end = 0;
-  for (const part of parts) bytes.set(part, (end += part.length) - part.length);
+  for (const part of parts) {
+    bytes.set(part, end);
+    end += part.length;
+  }
   if (path !== undefined) await replaceFile(path, bytes);
   return bytes;
 }

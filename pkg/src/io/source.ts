@@ -26,7 +26,7 @@ export interface LoadOptions {
   onProgress?: (progress: Progress) => void;
   /** Stops the loading, which then rejects with the signal's reason. */
   signal?: AbortSignal;
-  /** In a browser, keeps a URL's file in the cache `"cresset"` once it has loaded, and takes it from there next time. */
+  /** In a browser, keeps a URL's file in the cache `"cresset"` once it has loaded, and reads it there next time. */
   cache?: boolean;
 }
 
@@ -88,6 +88,7 @@ export function beside(source: FileSource, name: string): FileSource {
   return location.replace(/[^/?#]*([?#].*)?$/, () => encodeURIComponent(name));
 }
 
+/** What messages and progress call `source`. It refuses anything that is no {@link FileSource}. */
 export function nameOf(op: string, source: unknown): string {
   if (isLocation(source)) return source.toString().replace(/^(data:.{20}).*/s, "$1…");
   if (source instanceof Response) return source.url || "the response";

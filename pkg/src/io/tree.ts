@@ -11,6 +11,7 @@ export type Data = null | boolean | number | bigint | string | Uint8Array | Tens
 /** As `MAX_DEPTH` in `src/io/data.rs`. */
 const MOST_LEVELS = 48;
 
+/** The data in a tree from the wasm, where a tensor is a `Uint32Array` of its slot, and a dict is a `Map`. */
 export function fromTree(tree: unknown): Data {
   if (tree instanceof Uint32Array) return wrap(tree[0] ?? 0);
   if (Array.isArray(tree)) return tree.map(fromTree);
@@ -18,7 +19,7 @@ export function fromTree(tree: unknown): Data {
   return Object.fromEntries(Array.from(tree as Map<string, unknown>, ([key, item]) => [key, fromTree(item)]));
 }
 
-/** Refuses, for `op`, whatever would not come back as it is. */
+/** The inverse of {@link fromTree}. It refuses, for `op`, whatever would not come back as it is. */
 export function toTree(op: string, value: unknown, path: readonly string[] = []): unknown {
   const refusal = (reason: string) => new CressetError("value", `${op}: ${path.join(".") || "the value"} ${reason}`);
   const inner = (item: unknown, key: string | number) => toTree(op, item, [...path, String(key)]);

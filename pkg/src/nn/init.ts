@@ -102,7 +102,7 @@ export const normal_ = initializer(
   (tensor, { mean, std, generator }) => tensor.normal_(mean, std, { generator }),
 );
 
-/** `truncNormal_(tensor, mean = 0, std = 1, a = -2, b = 2)` draws from the part of a normal distribution in `[a, b]`. */
+/** `truncNormal_(tensor, mean = 0, std = 1, a = -2, b = 2)` draws from a normal distribution cut to `[a, b]`. */
 export const truncNormal_ = initializer(
   "truncNormal_",
   [["mean", real, 0], ["std", real, 1], ["a", real, -2], ["b", real, 2], GENERATOR],

@@ -96,11 +96,13 @@ export abstract class BuiltInOptimizer<Options extends { lr: number }> extends O
     }
   }
 
+  /** Steps `params`, and keeps the state that Rust makes for them. With none, it only checks the hyperparameters. */
   private update(group: ParamGroup<Options>, params: readonly Tensor[], skip: Tensor | null): void {
     const { name: op, rule } = this.constructor as typeof BuiltInOptimizer;
     const keys = core.optimizerStateKeys(rule) as string[];
     const slotOf = (value: unknown) => (value === undefined || value === null ? 0 : tensorSlot(op, "its state", value));
     const before = params.flatMap((param) => keys.map((key) => slotOf(this.state.get(param)?.[key])));
+    // Rust writes the slot of each new state here, even if a later parameter fails.
     const after = Uint32Array.from(before);
     try {
       core.optimizerStep(

@@ -119,7 +119,7 @@ function schedule<const Of extends Signature>(
 
 const lambda = callable<(epoch: number) => number>();
 
-/** `LambdaLR(optimizer, lrLambda)`: the initial rate, times a function of the epoch: one in all, or one for each group. */
+/** `LambdaLR(optimizer, lrLambda)`: the initial rate times a function of the epoch. Each group may have its own. */
 export class LambdaLR extends schedule(
   "LambdaLR",
   [["lrLambda", either(lambda, listOf(lambda))]],
@@ -144,7 +144,7 @@ export class LinearLR extends schedule("LinearLR", [
   ["totalIters", count, undefined],
 ]) {}
 
-/** `CosineAnnealingLR(optimizer, TMax, etaMin = 0)`: falls along half a cosine in `TMax` epochs, then rises likewise. */
+/** `CosineAnnealingLR(optimizer, TMax, etaMin = 0)`: falls along half a cosine in `TMax` epochs, then rises again. */
 export class CosineAnnealingLR extends schedule("CosineAnnealingLR", [
   ["TMax", positive],
   ["etaMin", real, undefined],

@@ -88,7 +88,7 @@ export abstract class Optimizer<Options extends object = { lr: number }> {
     for (const [param, held] of state) this.state.set(param, held);
   }
 
-  /** Brings the state back from the GPU, as `await model.cpu()` does the parameters. It follows them there by itself. */
+  /** Brings the state back from the GPU, after `await model.cpu()`. It follows parameters to the GPU by itself. */
   async cpu(): Promise<this> {
     const tensors = [...this.state.values()].flatMap((held) => Object.values(held).filter(isTensor));
     await Promise.all(tensors.map(async (tensor) => takeElements(tensor, await tensor.cpu())));

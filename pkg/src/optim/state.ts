@@ -25,6 +25,7 @@ interface Group {
 
 const OP = "loadStateDict";
 
+/** The state dict of `groups` and their state. */
 export function saved(groups: readonly Group[], state: ReadonlyMap<Tensor, ParamState>): OptimizerStateDict {
   const params = groups.flatMap((group) => group.params);
   const numbers = new Map(params.map((param, number) => [param, number]));
@@ -53,8 +54,9 @@ export function restored<Each extends Group>(
     );
   }
   const sizes = (list: readonly { params: unknown[] }[]) => list.map((group) => group.params.length).join(", ");
-  if (sizes(savedGroups) !== sizes(groups)) {
-    const problem = `the saved groups have [${sizes(savedGroups)}] parameters, but the optimiser's have [${sizes(groups)}]`;
+  const [found, wanted] = [sizes(savedGroups), sizes(groups)];
+  if (found !== wanted) {
+    const problem = `the saved groups have [${found}] parameters, but the optimiser's have [${wanted}]`;
     throw new CressetError("value", `${OP}: ${problem}`);
   }
 
@@ -97,6 +99,7 @@ function settingsFor(group: object, savedGroup: object = {}): Record<string, unk
   return renamed(savedGroup, (key) => (key in group ? key : camelCase(key)));
 }
 
+/** `held`, copied to the device and dtype of `param`. A count of steps keeps its dtype, and stays on the CPU. */
 function copiedState(held: unknown, param: Tensor, number: number): ParamState {
   if (!isPlainObject(held))
     throw new CressetError("format", `${OP}: the state of parameter ${number} is ${describe(held)}`);

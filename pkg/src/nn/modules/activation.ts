@@ -86,7 +86,7 @@ export class PReLU extends layer(PRELU) {
 
 const DROPOUT = [["p", probability, 0.5], INPLACE] as const;
 
-/** `Dropout(p = 0.5, inplace = false)`: in training, zeroes each element with probability `p`, and scales up the rest. */
+/** `Dropout(p = 0.5, inplace = false)`: in training, zeroes each element with probability `p` and scales the rest. */
 export class Dropout extends thin(F.dropout, DROPOUT, ["input"], ["training"]) {}
 /** `Dropout1d(p = 0.5, inplace = false)`: dropout of whole channels of `[batch, channels, length]`. */
 export class Dropout1d extends thin(F.dropout1d, DROPOUT, ["input"], ["training"]) {}

@@ -178,21 +178,21 @@ export abstract class TransposedConvolution extends layer(TRANSPOSED) {
   }
 }
 
-/** `ConvTranspose1d(inChannels, outChannels, kernelSize, stride = 1, padding = 0, outputPadding = 0, groups = 1, …)`. */
+/** `ConvTranspose1d(inChannels, outChannels, kernelSize, stride = 1, padding = 0, outputPadding = 0, …)`. */
 export class ConvTranspose1d extends TransposedConvolution {
   constructor(...args: Arguments<typeof TRANSPOSED>) {
     super(1, args);
   }
 }
 
-/** `ConvTranspose2d(inChannels, outChannels, kernelSize, stride = 1, padding = 0, outputPadding = 0, groups = 1, …)`. */
+/** `ConvTranspose2d(inChannels, outChannels, kernelSize, stride = 1, padding = 0, outputPadding = 0, …)`. */
 export class ConvTranspose2d extends TransposedConvolution {
   constructor(...args: Arguments<typeof TRANSPOSED>) {
     super(2, args);
   }
 }
 
-/** `ConvTranspose3d(inChannels, outChannels, kernelSize, stride = 1, padding = 0, outputPadding = 0, groups = 1, …)`. */
+/** `ConvTranspose3d(inChannels, outChannels, kernelSize, stride = 1, padding = 0, outputPadding = 0, …)`. */
 export class ConvTranspose3d extends TransposedConvolution {
   constructor(...args: Arguments<typeof TRANSPOSED>) {
     super(3, args);

@@ -36,7 +36,7 @@ export class BCEWithLogitsLoss extends thin(
   [WEIGHT, ...REDUCED, ["posWeight", maybeTensor, null]],
   PAIR,
 ) {}
-/** `KLDivLoss({ logTarget = false })`: the divergence of log-probabilities from a target. It can reduce by `"batchmean"`. */
+/** `KLDivLoss({ logTarget = false })`: of log-probabilities from a target. It can also reduce by `"batchmean"`. */
 export class KLDivLoss extends thin(
   F.klDiv,
   [SIZE_AVERAGE, REDUCE, ["reduction", oneOf("none", "mean", "sum", "batchmean"), "mean"], ["logTarget", flag, false]],

@@ -138,7 +138,7 @@ export abstract class RunningNorm extends Layer<Bound<typeof BATCH_NORM>> {
   weight = this.given.affine ? this.newParameter([this.given.numFeatures]) : null;
   bias = this.given.affine ? this.newParameter([this.given.numFeatures]) : null;
 
-  /** The numbers of dimensions that an input may have, the one without a batch or a length first. */
+  /** The numbers of dimensions that an input may have, fewest first. */
   protected abstract readonly ranks: readonly number[];
 
   protected constructor(signature: typeof BATCH_NORM, args: readonly unknown[]) {
@@ -167,7 +167,8 @@ export abstract class RunningNorm extends Layer<Bound<typeof BATCH_NORM>> {
   protected checkedInput(args: readonly unknown[]): Tensor {
     const input = inputOf(this, args);
     if (this.ranks.includes(input.dim())) return input;
-    const problem = `the input must have ${this.ranks.join(" or ")} dimensions, but has shape [${input.shape.join(", ")}]`;
+    const wanted = this.ranks.join(" or ");
+    const problem = `the input must have ${wanted} dimensions, but has shape [${input.shape.join(", ")}]`;
     throw new CressetError("shape", `${this.constructor.name}: ${problem}`);
   }
 }

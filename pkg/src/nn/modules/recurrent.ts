@@ -60,7 +60,7 @@ export abstract class Recurrent extends Layer<{ bias: boolean }> {
     initializeByFan(this.hiddenSize, this.parameters(false));
   }
 
-  /** Whether `input` has a batch dimension, with which it has `rank` dimensions. */
+  /** Whether `input` has a batch dimension. It must have `rank` dimensions with one, and one fewer without. */
   protected isBatched(input: Tensor, rank: number): boolean {
     if (input.dim() === rank || input.dim() === rank - 1) return input.dim() === rank;
     const problem = `the input must have ${rank - 1} or ${rank} dimensions, but has shape [${input.shape.join(", ")}]`;
@@ -261,7 +261,7 @@ const ELMAN = [...SIZES, NUM_LAYERS, NONLINEARITY, ...STACKED, ...PLACE] as cons
 const GATED = [...SIZES, NUM_LAYERS, ...STACKED, ...PLACE] as const;
 const PROJECTED = [...SIZES, NUM_LAYERS, ...STACKED, ["projSize", count, 0], ...PLACE] as const;
 
-/** `RNN(inputSize, hiddenSize, numLayers = 1, nonlinearity = "tanh", bias = true, batchFirst = false, dropout = 0, …)`. */
+/** `RNN(inputSize, hiddenSize, numLayers = 1, nonlinearity = "tanh", bias = true, batchFirst = false, …)`. */
 export class RNN extends RNNBase {
   declare nonlinearity: "tanh" | "relu";
 
@@ -287,7 +287,10 @@ export class GRU extends RNNBase {
   }
 }
 
-/** `LSTM(inputSize, hiddenSize, numLayers = 1, bias = true, batchFirst = false, dropout = 0, bidirectional, projSize)`. */
+/**
+ * `LSTM(inputSize, hiddenSize, numLayers = 1, bias = true, batchFirst = false, dropout = 0, bidirectional = false,
+ * projSize = 0)`.
+ */
 export class LSTM extends RNNBase {
   constructor(...args: Arguments<typeof PROJECTED>) {
     super(4, PROJECTED, args);

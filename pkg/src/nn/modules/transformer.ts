@@ -215,6 +215,7 @@ export abstract class TransformerStack<Each extends Module> extends Module {
     [this.numLayers, this.norm] = [numLayers, norm];
   }
 
+  /** Takes `input` through each layer, and then the normalisation. */
   protected pass(input: Tensor, through: (layer: Each, x: Tensor) => Tensor): Tensor {
     const output = [...this.layers].reduce((x, layer) => through(layer, x), input);
     return this.norm?.forward(output) ?? output;
