@@ -1,5 +1,4 @@
-// The signature of a constructor or function, as data.
-// From one list come its types, its defaults and the checks of its arguments.
+// A signature as data. From one list come the types, the defaults and the checks of a call's arguments.
 
 import { bindArguments } from "./checks.js";
 import { CressetError, wrongArgument } from "./error.js";

@@ -65,10 +65,13 @@ export function equal(actual, expected) {
  */
 export async function holds(tensor, expected, tolerance = 0) {
   ok(tensor, `got ${String(tensor)}, expected ${show(expected)}`);
-  /** @type {(actual: unknown, wanted: unknown) => unknown} */
+  /**
+   * `actual`, with each number that is close enough replaced by the one wanted.
+   * @type {(actual: unknown, wanted: unknown) => unknown}
+   */
   const snap = (actual, wanted) => {
     if (Array.isArray(actual) && Array.isArray(wanted)) return actual.map((part, at) => snap(part, wanted[at]));
-    if (typeof actual !== "number" || typeof wanted !== "number") return actual;
+    if (typeof actual !== "number" || typeof wanted !== "number" || !Number.isFinite(wanted)) return actual;
     return Math.abs(actual - wanted) <= tolerance * (1 + Math.abs(wanted)) ? wanted : actual;
   };
   equal(snap(await tensor.tolist(), expected), expected);
