@@ -163,7 +163,8 @@ export const settings = [
     inChromium: true,
     async run(project) {
       const options = { mode: "production", entry: "./page.js", output: { filename: "page.js" }, performance: false };
-      const build = `require("webpack")(${JSON.stringify(options)}, (error, stats) => console.log(error ?? stats.toString("errors-warnings")))`;
+      const report = `(error, stats) => console.log(error ?? stats.toString("errors-warnings"))`;
+      const build = `require("webpack")(${JSON.stringify(options)}, ${report})`;
       assert.equal(project.node(["--eval", build]).trim(), "webpack compiled successfully");
       project.write("dist/index.html", project.read("index.html").replace(`type="module"`, "defer"));
       await checkPageAndWorker(`${await host(project, "dist", STRICT)}/`);

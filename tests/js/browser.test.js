@@ -2,8 +2,8 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { caseFiles } from "./case-files.js";
 import { devices, openPage } from "./chromium.js";
-import { files } from "./files.js";
 
 for (const device of devices) {
   await test(`Chromium, ${device}`, async (suite) => {
@@ -24,7 +24,7 @@ for (const device of devices) {
       assert.equal(await page.evaluate(program), device === "cpu" ? 2 : 1);
     });
 
-    for (const file of files) {
+    for (const file of caseFiles) {
       const names = await runner.evaluate((inPage, name) => inPage.open(name), file);
       for (const [position, name] of names.entries()) {
         await suite.test(`${file}: ${name}`, async () => {

@@ -22,7 +22,10 @@ const LLAMA_TEXT = `${PROMPT} in the 18th century, with the first recorded bicyc
 const scratch = mkdtempSync(join(tmpdir(), "cresset-"));
 process.on("exit", () => rmSync(scratch, { recursive: true }));
 
-/** @typedef {(example: string, fields: Record<string, string>) => Promise<string> | string} Run gives what is printed */
+/**
+ * Runs an example with these flags, and gives what it prints.
+ * @typedef {(example: string, fields: Record<string, string>) => Promise<string> | string} Run
+ */
 
 /** @type {(command: (example: string) => string[]) => Run} */
 const program = (command) => (example, fields) => {
@@ -60,7 +63,10 @@ async function write(page, { model = GPT2, chat, ...fields }) {
   }
 }
 
-/** Without a number of steps, it trains for an epoch. @type {(page: import("playwright-core").Page, steps: number) => Promise<string>} */
+/**
+ * Without a number of steps, it trains for an epoch.
+ * @type {(page: import("playwright-core").Page, steps: number) => Promise<string>}
+ */
 async function train(page, steps) {
   await page.setInputFiles(
     "#files",

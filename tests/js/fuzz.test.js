@@ -38,7 +38,9 @@ const finding = (seed, fault) => `SEED=${seed} ${fuzzer.draw(seed).call.toString
 async function watch(progress, signal) {
   let last = -1;
   for await (const seen of setInterval(patience, progress, { signal })) {
-    if (last === (last = Atomics.load(seen, 0))) throw new Error("it hangs");
+    const seed = Atomics.load(seen, 0);
+    if (seed === last) throw new Error("it hangs");
+    last = seed;
   }
 }
 

@@ -21,6 +21,15 @@ export function test(name, body, options = {}) {
 }
 
 /**
+ * Declares a case for the GPU alone.
+ * @param {string} name
+ * @param {Case["body"]} body
+ */
+export function testOnGpu(name, body) {
+  test(name, body, { only: "gpu" });
+}
+
+/**
  * Imports a file of `cases/`, once, and gives the cases that it declares.
  * @param {string} file
  */

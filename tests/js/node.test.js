@@ -8,7 +8,7 @@ import { describe, it, mock } from "node:test";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
 import * as torch from "cresset";
-import { files } from "./files.js";
+import { caseFiles } from "./case-files.js";
 import { fails, holds, load } from "./harness.js";
 import { temporaryFolder } from "./temporary.js";
 
@@ -115,7 +115,7 @@ await describe("threads", async () => {
   });
 });
 
-for (const file of files) {
+for (const file of caseFiles) {
   const cases = (await load(file)).filter(({ only, inBrowser }) => only !== "gpu" && !inBrowser);
   await describe(file, async () => {
     for (const { name, body } of cases) {

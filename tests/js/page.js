@@ -1,4 +1,4 @@
-// The page's side of `browser.test.js`.
+// The page that `chromium.js` opens: it starts the runtime, and runs the cases that a test asks for.
 
 import * as torch from "cresset";
 import { load, ok } from "./harness.js";
@@ -8,7 +8,7 @@ const device = /** @type {torch.Device} */ (new URLSearchParams(location.search)
 /** @type {import("./harness.js").Case[]} */
 let cases = [];
 
-/** @type {WebAssembly.Instance} */
+/** @type {WebAssembly.Instance} The package does not show its wasm, so that is caught here as it starts. */
 let instance;
 const { instantiate } = WebAssembly;
 Object.assign(WebAssembly, {

@@ -4,10 +4,12 @@ import * as torch from "cresset";
 import { equal, ok } from "./harness.js";
 
 /**
- * @typedef {{ dtype: string, shape: number[], stride: number[] | null, requiresGrad: boolean, elements: string }} Layout
+ * @typedef {{ dtype: string, shape: number[], stride: number[] | null, requiresGrad: boolean,
+ *   elements: string }} Layout
  * @typedef {["plain", unknown] | ["int", string] | ["float", string] | ["bytes", string] | ["tensor", Layout]} Leaf
  * @typedef {Leaf | ["list", unknown[]] | ["dict", [string, unknown][]]} Description
- * @typedef {{ loads: Record<string, unknown>, refusals: Record<string, { code: torch.ErrorCode, message: string }> }} Expected
+ * @typedef {{ code: torch.ErrorCode, message: string }} Refusal
+ * @typedef {{ loads: Record<string, unknown>, refusals: Record<string, Refusal> }} Expected
  */
 
 /**

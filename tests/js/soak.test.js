@@ -1,4 +1,4 @@
-// Trains for long with no clean-up, holds the memory to its bound, and prints the cost in time. `cargo xtask soak` runs it.
+// Trains for long with no clean-up, holds the memory to its bound, and prints the cost in time: `cargo xtask soak`.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";

@@ -1,7 +1,7 @@
 // Which calls wait and which do not, and what may cross between devices.
 
 import * as torch from "cresset";
-import { equal, fails, holds, ok, test } from "../harness.js";
+import { equal, fails, holds, ok, test, testOnGpu } from "../harness.js";
 
 const F = torch.nn.functional;
 
@@ -69,21 +69,17 @@ test("every dtype works, and int64 has all its bits", async (on) => {
   equal(await square.toTypedArray(), BigInt64Array.of(2n ** 62n + 2n ** 32n + 1n));
 });
 
-test(
-  "values go to the GPU at once, come back by a promise, and gradients do not cross",
-  async (on) => {
-    const [host, x] = [torch.tensor([1, 2]), torch.tensor([3, 4], on)];
-    const moved = host.to("gpu");
-    equal(moved.device, "gpu");
-    await holds(moved, [1, 2]);
-    await holds(x.clone().copy_(host), [1, 2]);
-    await fails("device", /^to: .*await x\.cpu\(\)/, () => x.to("cpu"));
-    await fails("device", /^copy_: .*await x\.cpu\(\)/, () => host.copy_(x));
-    await fails("autograd", /^to: .*detach/, () => host.requiresGrad_().to("gpu"));
-    equal(torch.noGrad(() => host.to("gpu")).requiresGrad, false);
-  },
-  { only: "gpu" },
-);
+testOnGpu("values go to the GPU at once, come back by a promise, and gradients do not cross", async (on) => {
+  const [host, x] = [torch.tensor([1, 2]), torch.tensor([3, 4], on)];
+  const moved = host.to("gpu");
+  equal(moved.device, "gpu");
+  await holds(moved, [1, 2]);
+  await holds(x.clone().copy_(host), [1, 2]);
+  await fails("device", /^to: .*await x\.cpu\(\)/, () => x.to("cpu"));
+  await fails("device", /^copy_: .*await x\.cpu\(\)/, () => host.copy_(x));
+  await fails("autograd", /^to: .*detach/, () => host.requiresGrad_().to("gpu"));
+  equal(torch.noGrad(() => host.to("gpu")).requiresGrad, false);
+});
 
 test("a 0-d CPU operand and a CPU index go with a tensor of any device", async (on) => {
   const x = torch.tensor([3, 4], on);
@@ -93,16 +89,12 @@ test("a 0-d CPU operand and a CPU index go with a tensor of any device", async (
   await holds(x.get(torch.tensor([false, true])), [4]);
 });
 
-test(
-  "a bad index that only the GPU can see rejects the next read, and no later one",
-  async (on) => {
-    const x = torch.tensor([3, 4], on);
-    x.indexSelect(0, torch.tensor([5n], on));
-    await fails("index", /index 5 .*indexSelect$/, () => x.tolist());
-    await holds(x, [3, 4]);
-  },
-  { only: "gpu" },
-);
+testOnGpu("a bad index that only the GPU can see rejects the next read, and no later one", async (on) => {
+  const x = torch.tensor([3, 4], on);
+  x.indexSelect(0, torch.tensor([5n], on));
+  await fails("index", /index 5 .*indexSelect$/, () => x.tolist());
+  await holds(x, [3, 4]);
+});
 
 test("memoryStats follows a tensor, and emptyCache gives its memory back", async (on) => {
   const stats = () => torch.memoryStats(on.device);

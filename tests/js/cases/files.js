@@ -85,18 +85,8 @@ test("a cut download is a format error, and leaves nothing allocated", async (on
 test("sizes that the file cannot back take no memory, and its download stops", async (on) => {
   const claiming = (/** @type {number} */ size) => {
     const header = JSON.stringify({ w: { dtype: "U8", shape: [size], data_offsets: [0, size] } });
-    return Uint8Array.of(
-      header.length,
-      0,
-      0,
-      0,
-      0,
-      0,
-      0,
-      0,
-      ...new TextEncoder().encode(header),
-      ...new Uint8Array(99),
-    );
+    const headerLength = new Uint8Array(BigUint64Array.of(BigInt(header.length)).buffer);
+    return Uint8Array.of(...headerLength, ...new TextEncoder().encode(header), ...new Uint8Array(99));
   };
   const { reservedBytes } = torch.memoryStats(on.device);
   // Its bits overflow a 32-bit count.

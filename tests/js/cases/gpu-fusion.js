@@ -2,14 +2,9 @@
 
 import * as torch from "cresset";
 import { Gpt2 } from "../../../examples/generate/gpt2.js";
-import { equal, fails, holds, ok, test as testOnEach } from "../harness.js";
+import { equal, fails, holds, ok, testOnGpu } from "../harness.js";
 
 const F = torch.nn.functional;
-
-/** @type {typeof testOnEach} */
-const test = (name, body) => {
-  testOnEach(name, body, { only: "gpu" });
-};
 
 /** @param {() => torch.Tensor} work */
 async function dispatches(work) {
@@ -34,7 +29,7 @@ async function settles(step, count) {
   equal(await repeat(3), await repeat(count));
 }
 
-test("a chain of 20 pointwise ops is one dispatch, with the bits of 20", async (on) => {
+testOnGpu("a chain of 20 pointwise ops is one dispatch, with the bits of 20", async (on) => {
   torch.manualSeed(0);
   const [x, row] = [torch.randn([7, 33], on), torch.randn([33], on)];
   const chain = () => {
@@ -56,7 +51,7 @@ test("a chain of 20 pointwise ops is one dispatch, with the bits of 20", async (
   });
 });
 
-test("a result that is not computed yet is of its inputs as they were", async (on) => {
+testOnGpu("a result that is not computed yet is of its inputs as they were", async (on) => {
   const x = torch.tensor([1, 2, 3], on);
   const doubled = x.mul(2);
   const more = doubled.add(x);
@@ -69,7 +64,7 @@ test("a result that is not computed yet is of its inputs as they were", async (o
   ]);
 });
 
-test("a training step of an MLP with Adam is at most 20 dispatches, and settles", async (on) => {
+testOnGpu("a training step of an MLP with Adam is at most 20 dispatches, and settles", async (on) => {
   torch.manualSeed(0);
   const { Linear, ReLU, Sequential } = torch.nn;
   const model = new Sequential(new Linear(784, 256), new ReLU(), new Linear(256, 10)).to(on.device);
@@ -88,7 +83,7 @@ test("a training step of an MLP with Adam is at most 20 dispatches, and settles"
   await settles(step, 100);
 });
 
-test("a decode step of six GPT-2 blocks is at most 80 dispatches, and settles as its cache fills", async (on) => {
+testOnGpu("a decode step of six GPT-2 blocks is at most 80 dispatches, and settles as its cache fills", async (on) => {
   torch.manualSeed(0);
   const [width, layers] = [32, 6];
   /** @type {Record<string, torch.Tensor>} */

@@ -1,5 +1,5 @@
-// What WGSL leaves open: overflow, NaN, rounding, far arguments and wide integers. JavaScript's doubles and BigInts give
-// the right answers. A browser compiles shaders its own way, so the native tests do not settle these.
+// What WGSL leaves open: overflow, NaN, rounding, far arguments and wide integers. JavaScript's doubles and BigInts
+// give the right answers. A browser compiles shaders its own way, so the native tests do not settle these.
 
 import * as torch from "cresset";
 import { equal, holds, ok, test } from "../harness.js";

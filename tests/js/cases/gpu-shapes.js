@@ -1,14 +1,9 @@
 // What WebGPU makes awkward: sizes that fit no tile, shared words and buffers, and tensors past its default limits.
 
 import * as torch from "cresset";
-import { fails, holds, test as testOnEach } from "../harness.js";
+import { fails, holds, testOnGpu } from "../harness.js";
 
 const F = torch.nn.functional;
-
-/** @type {typeof testOnEach} */
-const test = (name, body) => {
-  testOnEach(name, body, { only: "gpu" });
-};
 
 /**
  * @param {torch.Tensor} tensor
@@ -22,14 +17,14 @@ const upTo = (count) => Array.from({ length: count }, (_, i) => i);
 /** The sizes on both sides of each power of 2 up to `2^most`. @param {number} most */
 const aroundPowers = (most) => upTo(most).flatMap((power) => [-1, 0, 1].map((step) => 2 ** (power + 1) + step));
 
-test("a sum of any width counts each element once", async (on) => {
+testOnGpu("a sum of any width counts each element once", async (on) => {
   const widths = [...upTo(70), ...aroundPowers(16)];
   const ones = torch.ones([2 ** 16 + 1, 2], on);
   await holds(torch.stack(widths.map((width) => ones.flatten().narrow(0, 0, width).sum())), widths);
   await holds(torch.stack(widths.map((width) => ones.narrow(0, 0, width).sum(0).get(1))), widths);
 });
 
-test("a product of any depth counts each term once, in tiles or not", async (on) => {
+testOnGpu("a product of any depth counts each term once, in tiles or not", async (on) => {
   for (const depth of [...upTo(34), 63, 65, 127, 129, 1025]) {
     for (const side of [1, 33, 257]) {
       const left = torch.arange(depth, on).float().expand(side, depth);
@@ -38,7 +33,7 @@ test("a product of any depth counts each term once, in tiles or not", async (on)
   }
 });
 
-test("batched products and pointwise convolutions reach every batch and channel", async (on) => {
+testOnGpu("batched products and pointwise convolutions reach every batch and channel", async (on) => {
   const marks = torch.arange(1, 7, on).float().view(2, 3, 1, 1);
   await isAll(
     marks
@@ -57,7 +52,7 @@ test("batched products and pointwise convolutions reach every batch and channel"
   }
 });
 
-test("empty tensors pass through every kernel", async (on) => {
+testOnGpu("empty tensors pass through every kernel", async (on) => {
   const empty = torch.zeros([2, 0], on);
   const index = empty.long();
   const results = [
@@ -77,7 +72,7 @@ test("empty tensors pass through every kernel", async (on) => {
   await holds(F.conv1d(torch.ones([0, 2, 3], on), torch.ones([1, 2, 1], on)), []);
 });
 
-test("an op takes more tensors than a shader has bindings", async (on) => {
+testOnGpu("an op takes more tensors than a shader has bindings", async (on) => {
   const parts = upTo(100).map((i) => torch.tensor([i], on));
   await holds(torch.cat(parts), upTo(100));
   await holds(torch.stack(parts, 1), [upTo(100)]);
@@ -87,7 +82,7 @@ test("an op takes more tensors than a shader has bindings", async (on) => {
   );
 });
 
-test("a write to part of a word keeps the rest", async (on) => {
+testOnGpu("a write to part of a word keeps the rest", async (on) => {
   for (const dtype of /** @type {const} */ (["bool", "uint8", "int8", "int16", "float16", "bfloat16"])) {
     for (const [start, step] of pairsOf([0, 1, 3], [1, 2, 3])) {
       const x = torch.zeros([1031], { dtype, ...on });
@@ -108,7 +103,7 @@ function pairsOf(firsts, seconds) {
   return firsts.flatMap((first) => seconds.map((second) => /** @type {const} */ ([first, second])));
 }
 
-test("every addition to a repeated index counts", async (on) => {
+testOnGpu("every addition to a repeated index counts", async (on) => {
   const index = torch.arange(6000, on).remainder(3);
   for (const dtype of /** @type {const} */ (["float32", "float16", "int16", "int32", "int64"])) {
     const [table, ones] = [torch.zeros([4], { dtype, ...on }), torch.ones([6000], { dtype, ...on })];
@@ -121,7 +116,7 @@ test("every addition to a repeated index counts", async (on) => {
   }
 });
 
-test("one buffer may be read and written by one op", async (on) => {
+testOnGpu("one buffer may be read and written by one op", async (on) => {
   for (const dtype of /** @type {const} */ (["float32", "int16", "int64"])) {
     const x = torch.arange(1000, { dtype, ...on });
     x.get(":500").copy_(x.get("500:"));
@@ -134,7 +129,7 @@ test("one buffer may be read and written by one op", async (on) => {
   }
 });
 
-test("a write or an upload does not overtake the ops queued before it", async (on) => {
+testOnGpu("a write or an upload does not overtake the ops queued before it", async (on) => {
   const results = upTo(100).map((i) => {
     const x = torch.tensor([i], on);
     const result = x.mul(2).add(1);
@@ -150,7 +145,7 @@ test("a write or an upload does not overtake the ops queued before it", async (o
   );
 });
 
-test("every kernel reaches past 65,535 workgroups", async (on) => {
+testOnGpu("every kernel reaches past 65,535 workgroups", async (on) => {
   const count = 65_535 * 256 + 7;
   const x = torch.full([count], 0.1, on);
   await holds(x.mean(), 0.1, 1e-6);
@@ -163,7 +158,7 @@ test("every kernel reaches past 65,535 workgroups", async (on) => {
   torch.gpu.emptyCache();
 });
 
-test("a table past the binding limit serves pointwise ops, reductions, embedding and linear", async (on) => {
+testOnGpu("a table past the binding limit serves pointwise ops, reductions, embedding and linear", async (on) => {
   const [rows, width] = [33_000, 1024];
   const column = torch.arange(rows, on).float();
   const table = column.unsqueeze(1).add(torch.zeros([width], on));

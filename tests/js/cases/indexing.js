@@ -1,7 +1,7 @@
 // Indexing and copying where the device matters: what waits for values, what never does, and what may cross.
 
 import * as torch from "cresset";
-import { equal, fails, holds, ok, test } from "../harness.js";
+import { equal, fails, holds, ok, test, testOnGpu } from "../harness.js";
 
 const { oneHot, oneHotAsync } = torch.nn.functional;
 
@@ -25,18 +25,14 @@ test("those forms return at once when they are told the shape", async (on) => {
   await holds(torch.arange(5, on).get(counts.get(0)), 2);
 });
 
-test(
-  "on the GPU, each of those forms points to its twin",
-  async (on) => {
-    const [x, one] = [torch.arange(4, on), torch.tensor(1n, on)];
-    await fails("device", /narrowAsync/, () => x.narrow(0, one, 2));
-    await fails("device", /tensorSplitAsync/, () => x.tensorSplit(one));
-    await fails("device", /repeatInterleaveAsync/, () => x.repeatInterleave(one));
-    await fails("device", /oneHotAsync/, () => oneHot(one));
-    await fails("device", /await nonzero\(\)/, () => x.nonzeroSync());
-  },
-  { only: "gpu" },
-);
+testOnGpu("on the GPU, each of those forms points to its twin", async (on) => {
+  const [x, one] = [torch.arange(4, on), torch.tensor(1n, on)];
+  await fails("device", /narrowAsync/, () => x.narrow(0, one, 2));
+  await fails("device", /tensorSplitAsync/, () => x.tensorSplit(one));
+  await fails("device", /repeatInterleaveAsync/, () => x.repeatInterleave(one));
+  await fails("device", /oneHotAsync/, () => oneHot(one));
+  await fails("device", /await nonzero\(\)/, () => x.nonzeroSync());
+});
 
 test("writes through masks return at once", async (on) => {
   const x = torch.zeros([2, 3], on);
@@ -71,41 +67,33 @@ test("a bad index or count fails by the next read, and the runtime works on", as
   await holds(x, [1, 1, 1]);
 });
 
-test(
-  "CPU indices, masks and single numbers go with a GPU tensor, and nothing else does",
-  async (on) => {
-    const x = torch.arange(4, { dtype: "float32", ...on });
-    await holds(x.get(torch.tensor([3n, 0n])), [3, 0]);
-    await holds(x.get(torch.tensor([false, true, true, false])), [1, 2]);
-    await holds(x.set(torch.tensor([0n]), torch.tensor(7)), [7, 1, 2, 3]);
-    await holds(x.indexFill(0, torch.tensor([1n]), torch.tensor(5)), [7, 5, 2, 3]);
-    await fails("device", /^get: /, () => torch.ones([2]).get(torch.tensor([0n], on)));
-    await fails("device", /^cat: /, () => torch.cat([x, torch.ones([2])]));
-    await fails("device", /^set: /, () => x.set([[0, 1]], torch.ones([2])));
-  },
-  { only: "gpu" },
-);
+testOnGpu("CPU indices, masks and single numbers go with a GPU tensor, and nothing else does", async (on) => {
+  const x = torch.arange(4, { dtype: "float32", ...on });
+  await holds(x.get(torch.tensor([3n, 0n])), [3, 0]);
+  await holds(x.get(torch.tensor([false, true, true, false])), [1, 2]);
+  await holds(x.set(torch.tensor([0n]), torch.tensor(7)), [7, 1, 2, 3]);
+  await holds(x.indexFill(0, torch.tensor([1n]), torch.tensor(5)), [7, 5, 2, 3]);
+  await fails("device", /^get: /, () => torch.ones([2]).get(torch.tensor([0n], on)));
+  await fails("device", /^cat: /, () => torch.cat([x, torch.ones([2])]));
+  await fails("device", /^set: /, () => x.set([[0, 1]], torch.ones([2])));
+});
 
-test(
-  "to and copy_ upload any layout as any dtype, and carry no gradient",
-  async (on) => {
-    const source = torch.tensor([1.5, 2.5, -3.5, 4.5], { dtype: "float64" }).view(2, 2).t();
-    const moved = source.to("gpu", "int16");
-    equal([moved.device, moved.dtype], ["gpu", "int16"]);
-    const target = torch.zeros([2, 3], { dtype: "float16", ...on });
-    target.get(":", "::2").copy_(source.get(0));
-    source.zero_();
-    await holds(moved.flatten(), [1, -3, 2, 4]);
-    await holds(target.flatten(), [1.5, 0, -3.5, 1.5, 0, -3.5]);
-    await fails("unsupported", /float64/, () => source.to("gpu"));
-    await fails("device", /await x\.cpu\(\)/, () => source.copy_(moved));
-    const trained = torch.ones([3], { requiresGrad: true });
-    await fails("autograd", /^to: .*detach/, () => trained.to("gpu"));
-    await fails("autograd", /^copy_: .*detach/, () => target.copy_(trained));
-    ok(torch.noGrad(() => trained.to("gpu")).device === "gpu");
-  },
-  { only: "gpu" },
-);
+testOnGpu("to and copy_ upload any layout as any dtype, and carry no gradient", async (on) => {
+  const source = torch.tensor([1.5, 2.5, -3.5, 4.5], { dtype: "float64" }).view(2, 2).t();
+  const moved = source.to("gpu", "int16");
+  equal([moved.device, moved.dtype], ["gpu", "int16"]);
+  const target = torch.zeros([2, 3], { dtype: "float16", ...on });
+  target.get(":", "::2").copy_(source.get(0));
+  source.zero_();
+  await holds(moved.flatten(), [1, -3, 2, 4]);
+  await holds(target.flatten(), [1.5, 0, -3.5, 1.5, 0, -3.5]);
+  await fails("unsupported", /float64/, () => source.to("gpu"));
+  await fails("device", /await x\.cpu\(\)/, () => source.copy_(moved));
+  const trained = torch.ones([3], { requiresGrad: true });
+  await fails("autograd", /^to: .*detach/, () => trained.to("gpu"));
+  await fails("autograd", /^copy_: .*detach/, () => target.copy_(trained));
+  ok(torch.noGrad(() => trained.to("gpu")).device === "gpu");
+});
 
 test("a memory format changes strides, and no value", async (on) => {
   const image = torch.arange(12, on).view(1, 3, 2, 2);

@@ -1,7 +1,7 @@
 // Shapes that reach each variant of the matrix product and of attention, so that the browser compiles them all.
 
 import * as torch from "cresset";
-import { equal, ok, test } from "../harness.js";
+import { equal, ok, test, testOnGpu } from "../harness.js";
 
 const F = torch.nn.functional;
 
@@ -51,18 +51,15 @@ for (const [kernel, alignment, [batches, m, k, n]] of PRODUCTS) {
           : poisoned([batches, rows, columns], alignment, dtype, device);
       return [factor(m, k).matmul(factor(k, n))];
     });
-  test(
-    `a product by ${kernel}`,
-    async () => {
-      await check("float32", false, 1e-5);
-      await check("float32", true, 1e-5);
-      if (!kernel.includes("128")) await check("float16", true, 1e-3);
-    },
-    { only: "gpu" },
-  );
+  testOnGpu(`a product by ${kernel}`, async () => {
+    await check("float32", false, 1e-5);
+    await check("float32", true, 1e-5);
+    if (!kernel.includes("128")) await check("float16", true, 1e-3);
+  });
 }
 
-/** @type {[kernel: string, queries: number, keys: number, width: number, hides: "future" | "some", backward: boolean][]} */
+/** @typedef {"future" | "some"} Hidden */
+/** @type {[kernel: string, queries: number, keys: number, width: number, hides: Hidden, backward: boolean][]} */
 const ATTENTIONS = [
   ["one query", 1, 301, 70, "some", false],
   ["one query, with its keys in parts", 1, 1301, 70, "some", false],
@@ -82,7 +79,7 @@ for (const [kernel, queries, keys, width, hides, backward] of ATTENTIONS) {
     if (backward) output.square().sum().backward();
     return [output, ...[query, key, value].flatMap(({ grad }) => (grad ? [grad] : []))];
   };
-  test(`attention by ${kernel}`, () => agrees("it", 1e-4, attend), { only: "gpu" });
+  testOnGpu(`attention by ${kernel}`, () => agrees("it", 1e-4, attend));
 }
 
 test("attention's output lies as its query does, where PyTorch's does", (on) => {

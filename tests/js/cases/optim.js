@@ -1,13 +1,14 @@
 // Optimisers, schedules, clipping and loss scaling, against PyTorch's answers in `tests/training`.
 
 import * as torch from "cresset";
-import { equal, fails, holds, ok, test } from "../harness.js";
+import { equal, fails, holds, ok, test, testOnGpu } from "../harness.js";
 import { answers, checkAll, close, construct, located, spelt } from "../training/answers.js";
 import { Problem, Run } from "../training/problem.js";
 
 /** @typedef {{ name: string, options: Record<string, unknown> }} Made */
 /** @typedef {{ max_norm: number, norm_type: number | "inf" } | { clip_value: number }} Clip */
-/** @typedef {Made & { clip: Clip | null, overflows: number[] | null, values: number[], norms: number[], scales: number[] }} Trained */
+/** @typedef {{ values: number[], norms: number[], scales: number[] }} Outcome */
+/** @typedef {Made & Outcome & { clip: Clip | null, overflows: number[] | null }} Trained */
 
 const { optim, nn } = torch;
 
@@ -142,17 +143,13 @@ test("an optimiser follows its model to the device and back", async ({ device })
   close(await moved.values(), await still.values(), 1e-6);
 });
 
-test(
-  "what is left behind on the GPU is an error, and never a change of device",
-  async ({ device }) => {
-    const run = new Run(device);
-    await run.advance();
-    await run.cpu();
-    await fails("device", /^scale: the loss is on the CPU/, () => run.scaler.scale(run.forward()));
-    await fails("device", /^AdamW: .*await the optimiser's cpu/, () => run.optimizer.step());
-  },
-  { only: "gpu" },
-);
+testOnGpu("what is left behind on the GPU is an error, and never a change of device", async ({ device }) => {
+  const run = new Run(device);
+  await run.advance();
+  await run.cpu();
+  await fails("device", /^scale: the loss is on the CPU/, () => run.scaler.scale(run.forward()));
+  await fails("device", /^AdamW: .*await the optimiser's cpu/, () => run.optimizer.step());
+});
 
 test("steady training holds flat memory, and mixed precision learns", async (on) => {
   torch.manualSeed(4);

@@ -1,13 +1,16 @@
 // The profiler. Times are only held to their order, never to a length.
 
 import * as torch from "cresset";
-import { equal, fails, holds, ok, test, thrownBy } from "../harness.js";
+import { equal, fails, holds, ok, test, testOnGpu, thrownBy } from "../harness.js";
 
 const { mark, profile, recordFunction } = torch.profiler;
 
 /** @typedef {torch.profiler.Event} Event */
 /** @typedef {torch.profiler.Profile} Profile */
-/** @typedef {{ ph: string, name: string, tid: number, ts: number, dur?: number, id?: number, args?: Record<string, unknown> }} Entry */
+/**
+ * @typedef {{ ph: string, name: string, tid: number, ts: number, dur?: number, id?: number,
+ *   args?: Record<string, unknown> }} Entry
+ */
 
 /** Times in a trace are rounded to nanoseconds. */
 const ROUNDING = 0.01;
@@ -240,10 +243,7 @@ test(
   { only: "cpu" },
 );
 
-/** @type {typeof test} */
-const testGpu = (name, body) => test(name, body, { only: "gpu" });
-
-testGpu("a dispatch lists the ops that are fused into it, and has their WGSL", async (on) => {
+testOnGpu("a dispatch lists the ops that are fused into it, and has their WGSL", async (on) => {
   const x = torch.randn([8, 8], on);
   const chain = () => x.mul(2).tanh().sum().item();
   const fused = await profile(chain);
@@ -264,14 +264,14 @@ testGpu("a dispatch lists the ops that are fused into it, and has their WGSL", a
   }
 });
 
-testGpu("work that was put off falls on its own side of a profile's ends", async (on) => {
+testOnGpu("work that was put off falls on its own side of a profile's ends", async (on) => {
   const before = torch.randn([8], on).neg();
   const seen = await profile(() => before.exp());
   equal(fusedOps(seen), [["exp"]]);
   equal(only("dispatch", seen)[0]?.parent, null);
 });
 
-testGpu("the GPU runs kernels in order, after they are submitted", async (on) => {
+testOnGpu("the GPU runs kernels in order, after they are submitted", async (on) => {
   const x = torch.randn([32, 32], on);
   const seen = await profile(async () => {
     for (let round = 0; round < 2; round++) await x.mm(x).softmax(1).tolist();
@@ -294,7 +294,7 @@ testGpu("the GPU runs kernels in order, after they are submitted", async (on) =>
   }
 });
 
-testGpu("a fault on the GPU rejects the profile, and not the next", async (on) => {
+testOnGpu("a fault on the GPU rejects the profile, and not the next", async (on) => {
   const [x, index] = [torch.ones([2], on), torch.tensor([5n], on)];
   await fails("index", /5/, () => profile(() => x.indexSelect(0, index)));
   equal(fusedOps(await profile(() => x.neg())), [["neg"]]);

@@ -1,7 +1,7 @@
 // `torch.quantization`. `tests/export/quantized.py` writes the samples.
 
 import * as torch from "cresset";
-import { equal, fails, holds, ok, test } from "../harness.js";
+import { equal, fails, holds, ok, test, testOnGpu } from "../harness.js";
 
 const { nn } = torch;
 const F = nn.functional;
@@ -91,14 +91,10 @@ test("quantising names what is wrong", async (on) => {
   await fails("value", /^dequantize: float32 of shape \[2, 2\] is not a quantised weight/, () => dequantize(weight));
 });
 
-test(
-  "a quantised matrix-vector product is one dispatch, and keeps no floats",
-  (on) => {
-    const [packed, x] = [quantize(torch.ones([512, 512], on), "int4"), torch.tensor(new Float32Array(512), on)];
-    const [{ dispatches }, { allocatedBytes }] = [torch.gpu.stats(), torch.memoryStats("gpu")];
-    F.linear(x, packed, x);
-    equal(torch.gpu.stats().dispatches - dispatches, 1);
-    ok(torch.memoryStats("gpu").allocatedBytes - allocatedBytes < packed.numel());
-  },
-  { only: "gpu" },
-);
+testOnGpu("a quantised matrix-vector product is one dispatch, and keeps no floats", (on) => {
+  const [packed, x] = [quantize(torch.ones([512, 512], on), "int4"), torch.tensor(new Float32Array(512), on)];
+  const [{ dispatches }, { allocatedBytes }] = [torch.gpu.stats(), torch.memoryStats("gpu")];
+  F.linear(x, packed, x);
+  equal(torch.gpu.stats().dispatches - dispatches, 1);
+  ok(torch.memoryStats("gpu").allocatedBytes - allocatedBytes < packed.numel());
+});

@@ -1,7 +1,7 @@
 // Making tensors, asking about them, and reading them back.
 
 import * as torch from "cresset";
-import { equal, fails, holds, ok, test } from "../harness.js";
+import { equal, fails, holds, ok, test, testOnGpu } from "../harness.js";
 
 test("the kind of the data decides the dtype, and its values do not", (on) => {
   const data = [1, [1.5], [[1n]], [true], [true, 2], [true, 2n], [1n, 2], []];
@@ -171,30 +171,22 @@ test("cpu() detaches, and outlives the scope that asked for it", async (on) => {
   equal(String(copy), "tensor([1.])");
 });
 
-test(
-  "a GPU tensor mixes with no CPU tensor, has no float64, and prints no values",
-  async (on) => {
-    const x = torch.ones([2], on);
-    await fails("device", /^add: .*(cpu.*gpu|gpu.*cpu)/i, () => x.add(torch.ones([2])));
-    await fails("unsupported", /float64/, () => torch.tensor(Float64Array.of(1), on));
-    equal(String(x), "tensor(..., device='gpu', size=(2,), dtype=torch.float32)");
-  },
-  { only: "gpu" },
-);
+testOnGpu("a GPU tensor mixes with no CPU tensor, has no float64, and prints no values", async (on) => {
+  const x = torch.ones([2], on);
+  await fails("device", /^add: .*(cpu.*gpu|gpu.*cpu)/i, () => x.add(torch.ones([2])));
+  await fails("unsupported", /float64/, () => torch.tensor(Float64Array.of(1), on));
+  equal(String(x), "tensor(..., device='gpu', size=(2,), dtype=torch.float32)");
+});
 
-test(
-  "the GPU counts its work, and has the limits that were asked for",
-  async (on) => {
-    const before = torch.gpu.stats();
-    torch.ones([8], on).exp();
-    await torch.gpu.synchronize();
-    const after = torch.gpu.stats();
-    ok(after.dispatches > before.dispatches && after.submits > before.submits && after.pipelines > 0);
-    const { software, limits } = torch.gpu.info();
-    equal([torch.gpu.isAvailable(), limits.maxStorageBufferBindingSize], [!software, 128 << 20]);
-  },
-  { only: "gpu" },
-);
+testOnGpu("the GPU counts its work, and has the limits that were asked for", async (on) => {
+  const before = torch.gpu.stats();
+  torch.ones([8], on).exp();
+  await torch.gpu.synchronize();
+  const after = torch.gpu.stats();
+  ok(after.dispatches > before.dispatches && after.submits > before.submits && after.pipelines > 0);
+  const { software, limits } = torch.gpu.info();
+  equal([torch.gpu.isAvailable(), limits.maxStorageBufferBindingSize], [!software, 128 << 20]);
+});
 
 test("a seed gives the same numbers, on any device", async (on) => {
   torch.manualSeed(7);

@@ -1,4 +1,6 @@
-// A GPU that refuses work, runs out of memory, is lost, or is not given. The faults are injected through WebGPU's own objects.
+// A GPU that refuses work, runs out of memory, is lost, or is not given.
+//
+// The faults are injected through WebGPU's own objects.
 
 import * as torch from "cresset";
 import { equal, fails, holds, ok, test, thrownBy } from "../harness.js";

@@ -19,26 +19,10 @@ import { GENERATOR, LAYOUTS, MOST_STORED, ODDITIES, product, TensorPlan } from "
 /** @type {torch.DType[]} */
 const DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64"];
 const SMALL_INTS = [0, 0, 1, 1, 1, 2, 2, 3, 4, 5, -1, -1, -2, -3];
+// prettier-ignore
 const EDGE_INTS = [
-  ...[
-    -5,
-    7,
-    31,
-    33,
-    63,
-    64,
-    65,
-    -65,
-    257,
-    2 ** 30,
-    2 ** 31 - 1,
-    2 ** 31,
-    -(2 ** 31),
-    2 ** 32 - 1,
-    2 ** 32,
-    2 ** 32 + 1,
-  ],
-  ...[2 ** 53 - 1, 2n ** 62n, 2n ** 63n - 1n, -(2n ** 63n), 1n - 2n ** 63n],
+  -5, 7, 31, 33, 63, 64, 65, -65, 257, 2 ** 30, 2 ** 31 - 1, 2 ** 31, -(2 ** 31), 2 ** 32 - 1, 2 ** 32, 2 ** 32 + 1,
+  2 ** 53 - 1, 2n ** 62n, 2n ** 63n - 1n, -(2n ** 63n), 1n - 2n ** 63n,
 ];
 const FLOATS = [0.5, 0.1, 1.5, -0.5, -0, 1e-30, 5e-324, 1e10 + 0.5, 1e19, 1e39, -1e300, NaN, Infinity, -Infinity];
 const SIZES = [0, 0, 0, 1, 1, 1, 2, 3, 5, 17, 65];
@@ -127,6 +111,7 @@ export class Call {
     }
   }
 
+  /** Makes one change. Of 12 chances, the first 5 need no tensor. */
   #change() {
     const [dice, tensor] = [this.#dice, this.#dice.pick([...this.#tensors, undefined])];
     const kind = dice.below(tensor ? 12 : 5);

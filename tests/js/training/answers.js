@@ -1,6 +1,7 @@
 // Reads PyTorch's answers in `tests/training`, and builds in JavaScript what they describe.
 
 import * as torch from "cresset";
+import { camelCase } from "../fixtures/inputs.js";
 import { equal, ok } from "../harness.js";
 
 /** @typedef {{ dtype: torch.DType, shape: number[], values: number[] }} Described */
@@ -31,8 +32,7 @@ export async function answers(name) {
  * @param {Record<string, unknown>} keywords
  */
 export function spelt(keywords) {
-  const camel = (/** @type {string} */ key) => key.replace(/_./g, (match) => match.slice(1).toUpperCase());
-  return Object.fromEntries(Object.entries(keywords).map(([key, value]) => [camel(key), value]));
+  return Object.fromEntries(Object.entries(keywords).map(([key, value]) => [camelCase(key), value]));
 }
 
 /**

@@ -4,6 +4,6 @@ import { readdirSync } from "node:fs";
 
 const wanted = new RegExp(process.env.FILES ?? "");
 
-export const files = readdirSync(new URL("cases", import.meta.url)).filter(
+export const caseFiles = readdirSync(new URL("cases", import.meta.url)).filter(
   (file) => file.endsWith(".js") && wanted.test(file),
 );
