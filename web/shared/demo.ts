@@ -19,7 +19,7 @@ export interface Demo<Api> {
   device: DeviceChoice;
   /** Runs a job and shows its error, unless one is running. Meanwhile `[data-idle]` controls are off. */
   run: (job: Job) => void;
-  /** Runs a job once the one that is running, if any, has ended. */
+  /** Runs a job once those that are running or waiting have ended. */
   runNext: (job: Job) => void;
 }
 
@@ -39,10 +39,11 @@ export function startDemo<Api>(thread: Worker): Promise<Demo<Api>> {
       const device = new DeviceChoice(machine);
       let running = Promise.resolve();
       const run = (job: Job) => {
-        if (document.body.hasAttribute("data-busy")) return;
+        if (isBusy()) return;
         running = whileBusy(device, () => Promise.race([job(), crash]));
       };
-      const runNext = (job: Job) => void running.then(() => run(job));
+      // Another job that was waiting may get in first.
+      const runNext = (job: Job): void => void running.then(() => (isBusy() ? runNext(job) : run(job)));
       report("");
       showBusy(false);
       resolve({ worker: worker as unknown as Remote<Api>, machine, device, run, runNext });
@@ -52,21 +53,28 @@ export function startDemo<Api>(thread: Worker): Promise<Demo<Api>> {
 
 async function whileBusy(device: DeviceChoice, job: Job): Promise<void> {
   const focused = document.activeElement;
-  showBusy((device.disabled = true));
+  device.disabled = true;
+  showBusy(true);
   await attempt(job);
-  showBusy((device.disabled = false));
+  device.disabled = false;
+  showBusy(false);
   // A control loses the focus while it is disabled.
   if (focused instanceof HTMLElement && document.activeElement === document.body)
     focused.focus({ preventScroll: true });
 }
 
-function showBusy(isBusy: boolean): void {
+/** Whether cresset is starting, or a job is running. */
+export function isBusy(): boolean {
+  return document.body.hasAttribute("data-busy");
+}
+
+function showBusy(busy: boolean): void {
   // A screen reader then tells the outcome, and not every step.
-  find("#status", HTMLElement).ariaBusy = String(isBusy);
-  document.body.toggleAttribute("data-busy", isBusy);
+  find("#status", HTMLElement).ariaBusy = String(busy);
+  document.body.toggleAttribute("data-busy", busy);
   for (const control of document.querySelectorAll("[data-idle]")) {
     // A button that is really disabled would lose the keyboard's focus.
-    if (control instanceof HTMLButtonElement) control.ariaDisabled = String(isBusy);
-    else control.toggleAttribute("disabled", isBusy);
+    if (control instanceof HTMLButtonElement) control.ariaDisabled = String(busy);
+    else control.toggleAttribute("disabled", busy);
   }
 }

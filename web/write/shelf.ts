@@ -1,5 +1,6 @@
 // Lists the models that the browser keeps, each with a button that deletes it.
 
+import { isBusy } from "../shared/demo.js";
 import { fill, make } from "../shared/dom.js";
 import { bytes } from "../shared/format.js";
 import { type Address, addressAt } from "./address.js";
@@ -24,7 +25,7 @@ export class Shelf {
 
   #item(model: KeptModel): HTMLElement {
     const address = addressAt(model.folder);
-    const ariaDisabled = String(document.body.hasAttribute("data-busy"));
+    const ariaDisabled = String(isBusy());
     const button = make("button", { type: "button", ariaLabel: `Delete ${address.name}`, ariaDisabled }, "Delete");
     button.dataset.idle = "";
     button.onclick = () => this.#onDelete(address);

@@ -95,3 +95,19 @@ testPage("model: a bad file gets an error, and the last model stays", "model/?de
   assert.equal(await outcome(page), "");
   assert.equal(await page.innerText("#name"), "edges.pt2");
 });
+
+testPage("model: files that are dropped during a run all wait their turn", "model/?device=cpu", async (page) => {
+  await outcome(page);
+  await page.evaluate(
+    (bytes) => {
+      for (const name of ["first.pt2", "second.pt2", "third.pt2"]) {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([Uint8Array.from(bytes)], name));
+        document.dispatchEvent(new DragEvent("drop", { dataTransfer }));
+      }
+    },
+    [...exported("samples/classifier")],
+  );
+  assert.equal(await outcome(page), "");
+  assert.equal(await page.innerText("#name"), "third.pt2");
+});
