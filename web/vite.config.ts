@@ -6,7 +6,8 @@ import { defineConfig, type Plugin } from "vite";
 
 const root = import.meta.dirname;
 const pages = [".", ...readdirSync(root)].map((folder) => join(root, folder, "index.html")).filter(existsSync);
-const BUNDLED = [
+/** The licences of the libraries and fonts that the site holds. */
+const LICENCES = [
   "@dagrejs/dagre/LICENSE",
   "@fontsource-variable/instrument-sans/LICENSE",
   "@fontsource-variable/jetbrains-mono/LICENSE",
@@ -18,9 +19,10 @@ const BUNDLED = [
   "unzipit/LICENSE.md",
   "uplot/LICENSE",
 ];
+/** Turns off the bundler's warning about its own speed. */
 const checks = { bundlerTimings: false };
 
-/** The benchmark finds its models by a pattern, for which Vite would publish every `.pt2` file in the checkout's root. */
+/** The benchmark finds its models by a pattern, for which Vite would publish each `.pt2` file in the root. */
 const withoutModels: Plugin = {
   name: "without-models",
   transform: {
@@ -34,7 +36,7 @@ const withoutModels: Plugin = {
 const licences: Plugin = {
   name: "licences",
   generateBundle() {
-    const source = BUNDLED.map((path) => `# ${path}\n\n${readFileSync(join(root, "../node_modules", path), "utf8")}`);
+    const source = LICENCES.map((path) => `# ${path}\n\n${readFileSync(join(root, "../node_modules", path), "utf8")}`);
     this.emitFile({ type: "asset", fileName: "licences.txt", source: source.join("\n\n") });
   },
 };

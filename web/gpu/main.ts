@@ -5,14 +5,14 @@ import { startDemo } from "../shared/demo.js";
 import { fill, find, make, row } from "../shared/dom.js";
 import { duration } from "../shared/format.js";
 import { attempt, report } from "../shared/status.js";
-import { gigaflops, type Results, sum, verdict, writeReport } from "./results.js";
+import { combine, gigaflops, type Results, verdict, writeReport } from "./results.js";
 import type { Api, Tally } from "./worker.js";
 import { type Trial, TRIALS } from "./workloads.js";
 
 const { worker, device, machine, run } = await startDemo<Api>(
   new Worker(new URL("./worker.ts", import.meta.url), { type: "module" }),
 );
-const written = find("#report", HTMLTextAreaElement);
+const reportBox = find("#report", HTMLTextAreaElement);
 const results: Results = { tallies: { cpu: new Map(), gpu: new Map() }, times: new Map() };
 let families: string[] = [];
 let isStopped = false;
@@ -21,11 +21,11 @@ const views: (() => void)[] = [];
 
 function refresh(): void {
   for (const view of views) view();
-  const { failures } = sum(results.tallies[device.current].values());
+  const { failures } = combine(results.tallies[device.current].values());
   fill("#failures", failures.join("\n"));
   find("#failures", HTMLElement).hidden = failures.length === 0;
   find("#every-label", HTMLElement).hidden = device.current === "cpu";
-  written.value = writeReport(machine, families, results);
+  reportBox.value = writeReport(machine, families, results);
 }
 
 /** Checks these families, and then times these trials. */
@@ -51,7 +51,7 @@ function start(chosen: string[], trials: Trial[]): void {
       results.times.set(trial, canRun ? await worker.time(trial.workload) : "there is no WebGPU");
       refresh();
     }
-    const all = sum(results.tallies[device.current].values());
+    const all = combine(results.tallies[device.current].values());
     report(`${goesOn() ? "Done" : "Stopped"}${all.done > 0 ? `. PyTorch’s answers: ${verdict(all)}` : ""}`);
   });
 }
@@ -85,7 +85,7 @@ find("#all", HTMLElement).onclick = () => start(families, TRIALS);
 find("#stop", HTMLElement).onclick = () => (isStopped = true);
 find("#copy", HTMLElement).onclick = () =>
   attempt(async () => {
-    await navigator.clipboard.writeText(written.value);
+    await navigator.clipboard.writeText(reportBox.value);
     report("The report is on your clipboard");
   });
 device.addEventListener("change", refresh);

@@ -18,7 +18,7 @@ export function verdict({ done, total, failures }: Tally): string {
   return done < total ? `${count(done)} of ${count(total)} so far` : `all ${count(total)} agree`;
 }
 
-export function sum(tallies: Iterable<Tally>): Tally {
+export function combine(tallies: Iterable<Tally>): Tally {
   const add = (a: Tally, b: Tally) => ({
     done: a.done + b.done,
     total: a.total + b.total,
@@ -45,7 +45,7 @@ export function writeReport(
 
   for (const [device, byFamily] of Object.entries(tallies)) {
     if (byFamily.size === 0) continue;
-    const all = sum(byFamily.values());
+    const all = combine(byFamily.values());
     lines.push("", `### PyTorch's answers, on the ${device.toUpperCase()}`, "");
     lines.push(`${byFamily.size} of ${families.length} families: ${verdict(all)}.`);
     lines.push(...all.failures.map((failure) => `- \`${failure}\``));

@@ -1,8 +1,11 @@
 // Paints the spirals over what the network makes of each place.
 
+import { colour, onSchemeChange } from "../shared/colours.js";
 import { find } from "../shared/dom.js";
-import { colour, onSchemeChange } from "../shared/plot.js";
 import type { Frame } from "./worker.js";
+
+/** How opaque, out of 255, an arm's colour is where the network is sure of it. */
+const MOST_ALPHA = 84;
 
 const canvas = find("#map", HTMLCanvasElement);
 const pen = canvas.getContext("2d") as CanvasRenderingContext2D;
@@ -11,7 +14,8 @@ let last: Frame | undefined;
 onSchemeChange(() => last && paint(last));
 
 export function paint(frame: Frame): void {
-  const { arms, chances } = (last = frame);
+  last = frame;
+  const { arms, chances } = frame;
   const { width } = canvas;
   const side = Math.sqrt(chances.length / arms.length);
   const layer = new OffscreenCanvas(side, side).getContext("2d") as OffscreenCanvasRenderingContext2D;
@@ -21,7 +25,7 @@ export function paint(frame: Frame): void {
 
   arms.forEach((_, arm) => {
     for (let cell = 0; cell < side * side; cell++)
-      mask.data[4 * cell + 3] = 84 * (chances[cell * arms.length + arm] ?? 0);
+      mask.data[4 * cell + 3] = MOST_ALPHA * (chances[cell * arms.length + arm] ?? 0);
     layer.putImageData(mask, 0, 0);
     layer.globalCompositeOperation = "source-in";
     layer.fillStyle = colour(`series-${arm + 1}`);

@@ -4,19 +4,19 @@ import { startDemo } from "../shared/demo.js";
 import { fill, find, make, offerFile } from "../shared/dom.js";
 import { count } from "../shared/format.js";
 import { report } from "../shared/status.js";
-import { showBlocks } from "./blocks.js";
-import { pointAt, program, setProgram } from "./editor.js";
-import { showFloors } from "./floors.js";
-import { showGraph } from "./graph.js";
-import { markStep, showSteps } from "./list.js";
+import { showBlocks } from "./panels/blocks.js";
+import { pointAt, program, setProgram } from "./panels/editor.js";
+import { showFloors } from "./panels/floors.js";
+import { showGraph } from "./panels/graph.js";
+import { showSections } from "./panels/sections.js";
+import { showShaders } from "./panels/shaders.js";
+import { moveStepper, showStepper } from "./panels/stepper.js";
+import { markStep, showSteps } from "./panels/steps.js";
+import { showStorages } from "./panels/storages.js";
+import { showTimeline } from "./panels/timeline.js";
 import { type Preset, PRESETS } from "./presets.js";
 import { Runner } from "./runner.js";
-import { showSections } from "./sections.js";
-import { showShaders } from "./shaders.js";
-import { moveStepper, showStepper } from "./stepper.js";
-import { showStorages } from "./storages.js";
 import { type Step, Story } from "./story.js";
-import { showTimeline } from "./timeline.js";
 import type { Outcome } from "./worker.js";
 
 /** The name of the step to show after the next run. */
@@ -87,6 +87,7 @@ async function profile(): Promise<void> {
   isStale = false;
   report("Running", NaN);
   const outcome = await runner.run(program(), device.current).catch(failed);
+  // The cast undoes TypeScript's belief that nothing changed it during the wait.
   if (isStale as boolean) return profile();
   const { steps } = show(outcome);
   if (outcome.failure) throw new Error(outcome.failure);

@@ -12,7 +12,9 @@ export interface Preset {
 export const PRESETS: Record<string, Preset> = {
   step: {
     title: "Forward and back",
-    hint: "Each op adds a node to the graph, and backward runs them in reverse. On the GPU, see the pointwise ops wait, and then share one kernel.",
+    hint:
+      "Each op adds a node to the graph, and backward runs them in reverse. " +
+      "On the GPU, see the pointwise ops wait, and then share one kernel.",
     focus: "matmul",
     source: `const x = torch.randn([4, 3], { device });
 const w = torch.randn([3, 2], { device });
@@ -42,7 +44,9 @@ console.log(await grid.tolist());`,
   },
   history: {
     title: "Rewriting history",
-    hint: "A write through a view gives its base a new past, CopySlices. The other view catches up only when it is next used.",
+    hint:
+      "A write through a view gives its base a new past, CopySlices. " +
+      "The other view catches up only when it is next used.",
     focus: "mul_",
     source: `const x = torch.ones([6], { device });
 x.requiresGrad_();
@@ -88,7 +92,9 @@ console.log("loss:", loss.dtype);`,
   },
   fusion: {
     title: "Fusion",
-    hint: "The same five ops, twice. On the GPU the pointwise ones wait, and the sum computes them as it reads: one kernel in place of five. The CPU runs each op at once.",
+    hint:
+      "The same five ops, twice. On the GPU the pointwise ones wait, and the sum computes them as it reads: " +
+      "one kernel in place of five. The CPU runs each op at once.",
     focus: "tanh",
     source: `const x = torch.randn([64, 64], { device });
 await x.get(0, 0).item();
@@ -116,7 +122,9 @@ for (let round = 0; round < 3; round++) {
   },
   size: {
     title: "Cost by size",
-    hint: "On a small tensor an op’s time goes to the floors above the kernel, the profiler among them. Only a large one keeps the kernel busy.",
+    hint:
+      "On a small tensor an op’s time goes to the floors above the kernel, the profiler among them. " +
+      "Only a large one keeps the kernel busy.",
     focus: "sum",
     source: `const tensors = [1, 100, 1e4, 1e6].map((size) =>
   torch.rand([size], { device }),
@@ -134,7 +142,9 @@ for (const x of tensors) {
   },
   reads: {
     title: "Reading the loss",
-    hint: "Ops return at once, and only a read waits for the GPU. Reading at every step makes the two clocks take turns. The CPU has one clock, so there a read costs little.",
+    hint:
+      "Ops return at once, and only a read waits for the GPU. " +
+      "Reading at every step makes the two clocks take turns. The CPU has one clock, so there a read costs little.",
     focus: "read",
     source: `const x = torch.randn([32, 32], { device });
 const ways = ["always", "once", "never"];

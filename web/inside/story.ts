@@ -1,10 +1,6 @@
 // A profile's events, retold as the steps of a program, with the program's names for its tensors.
 
-import type { profiler } from "cresset";
-
-export type Event = profiler.Event;
-export type TensorInfo = profiler.TensorInfo;
-export type EventOf<Kind extends Event["kind"]> = Extract<Event, { kind: Kind }>;
+import { blockKey, endOf, type Event, type EventOf, only, type TensorInfo, windowKey } from "./events.js";
 
 /** An op that the program called, a node of a backward pass, or the work between two of those. */
 export interface Step {
@@ -26,44 +22,30 @@ export interface Section {
   steps: Step[];
 }
 
-export function only<Kind extends Event["kind"]>(kind: Kind, events: Event[]): EventOf<Kind>[] {
-  return events.filter((event): event is EventOf<Kind> => event.kind === kind);
-}
-
-/** When the last of `events` was over, on the host. */
-export function endOf(events: Event[]): number {
-  return events.reduce((end, { start, duration }) => Math.max(end, start + duration), 0);
-}
-
-/** Tensors that have the same key are the same window on the same storage. */
-export function windowKey({ storage, storageOffset, shape, stride }: TensorInfo): string {
-  return [storage, storageOffset, shape, stride].join("|");
-}
-
-export function blockKey({ device, block }: EventOf<"memory">): string {
-  return `${device} ${block}`;
-}
-
-export function sum(values: number[]): number {
-  return values.reduce((total, value) => total + value, 0);
-}
-
-export function typeOf({ dtype, shape }: TensorInfo): string {
-  return `${dtype}\u00a0[${shape.join(",\u00a0")}]`;
-}
-
 export class Story {
   readonly steps: Step[] = [];
   readonly sections: Section[] = [];
   readonly #stepOf = new Map<Event | undefined, Step>();
   /** The dispatches that did what a step had put off. */
-  readonly #servers = new Map<Step | undefined, Set<EventOf<"dispatch">>>();
+  readonly #dispatches = new Map<Step | undefined, Set<EventOf<"dispatch">>>();
   /** Variables' names, by window and by node. */
   readonly #names = new Map<string | number, string>();
   readonly #storageNumbers = new Map<number, number>();
 
   constructor(readonly events: Event[]) {
-    // A backward pass, or a scope with lines of its own, is told step by step.
+    this.#readSteps();
+    for (const step of this.steps) step.name = step.root?.name ?? nameOfLoose(step);
+    for (const dispatch of only("dispatch", events)) {
+      for (const step of dispatch.fused.map((index) => this.#stepOf.get(events[index]))) {
+        this.#dispatches.set(step, (this.#dispatches.get(step) ?? new Set()).add(dispatch));
+      }
+    }
+  }
+
+  /** Gives each event to a step: that of the event it is part of, or the latest, or a new one. */
+  #readSteps(): void {
+    const { events } = this;
+    // The scope of a backward pass, or one with lines of its own, is not one step: its parts are.
     const opened = new Set(
       events.filter(({ kind }) => kind === "backward" || kind === "mark").map(({ parent }) => parent),
     );
@@ -73,48 +55,48 @@ export class Story {
     /** The latest step, unless a mark has come since. */
     let latest: Step | undefined;
     for (const [index, event] of events.entries()) {
-      const outer = this.#stepOf.get(events[event.parent ?? -1]);
       if (event.kind === "mark") {
-        line = this.#readMark(event, end) ?? line;
+        if (/^line \d+$/.test(event.name)) line = parseInt(event.name.slice("line ".length));
+        else if (event.tensors.length > 0) this.#nameVariable(event);
+        else this.#beginSection(event, end);
         latest = undefined;
-      } else if (!isLeftover(event) && (outer ?? !(event.kind === "scope" && opened.has(index)))) {
-        const isRoot = ["op", "backward", "scope"].includes(event.kind);
-        // An op's converted arguments are freed just after it.
-        const goesOn = !isRoot && (!latest?.root || event.name === "free");
-        latest = outer ?? (goesOn ? latest : undefined) ?? this.#begin(line, isRoot ? event : undefined);
-        latest.events.push(event);
-        latest.end = index + 1;
-        this.#stepOf.set(event, latest);
+        continue;
       }
-    }
-    for (const step of this.steps) step.name = step.root?.name ?? nameOfLoose(step);
-    for (const dispatch of only("dispatch", events)) {
-      for (const step of dispatch.fused.map((index) => this.#stepOf.get(events[index]))) {
-        this.#servers.set(step, (this.#servers.get(step) ?? new Set()).add(dispatch));
-      }
+      const outer = this.#stepOf.get(events[event.parent ?? -1]);
+      if (isLeftover(event) || (!outer && event.kind === "scope" && opened.has(index))) continue;
+
+      const isRoot = ["op", "backward", "scope"].includes(event.kind);
+      // An op's converted arguments are freed just after it.
+      const joinsLatest = !isRoot && (!latest?.root || event.name === "free");
+      latest = outer ?? (joinsLatest ? latest : undefined) ?? this.#beginStep(line, isRoot ? event : undefined);
+      latest.events.push(event);
+      latest.end = index + 1;
+      this.#stepOf.set(event, latest);
     }
   }
 
-  #begin(line: number, root: Event | undefined): Step {
+  #beginStep(line: number, root: Event | undefined): Step {
     const step = { name: "", line, root, events: [], end: 0 };
     this.steps.push(step);
     this.sections.at(-1)?.steps.push(step);
     return step;
   }
 
-  /** Gives the line, if the mark is that of one. */
-  #readMark({ name, tensors, start }: EventOf<"mark">, end: number): number | undefined {
-    if (/^line \d+$/.test(name)) return parseInt(name.slice("line ".length));
+  /** It lasts until `end`, unless another begins. */
+  #beginSection({ name, start }: EventOf<"mark">, end: number): void {
+    const previous = this.sections.at(-1);
+    if (previous) previous.end = start;
+    this.sections.push({ name, start, end, steps: [] });
+  }
+
+  /** A window keeps its first name, and a node takes the last. */
+  #nameVariable({ name, tensors }: EventOf<"mark">): void {
     for (const tensor of tensors) {
+      // This gives the storage its number.
       this.storageName(tensor);
       this.#names.set(windowKey(tensor), this.nameOf(tensor) ?? name);
       if (tensor.node !== null) this.#names.set(tensor.node, name);
     }
-    if (tensors.length > 0) return undefined;
-    const previous = this.sections.at(-1);
-    if (previous) previous.end = start;
-    this.sections.push({ name, start, end, steps: [] });
-    return undefined;
   }
 
   stepOf(event: Event): Step | undefined {
@@ -122,8 +104,8 @@ export class Story {
   }
 
   /** The later steps' dispatches that did this one's work. */
-  serversOf(step: Step): EventOf<"dispatch">[] {
-    return [...(this.#servers.get(step) ?? [])].filter((dispatch) => this.stepOf(dispatch) !== step);
+  laterDispatchesOf(step: Step): EventOf<"dispatch">[] {
+    return [...(this.#dispatches.get(step) ?? [])].filter((dispatch) => this.stepOf(dispatch) !== step);
   }
 
   /** The names of the ops whose work a dispatch does, in the order in which they were called. */
@@ -136,6 +118,7 @@ export class Story {
     return this.#names.get(typeof subject === "number" ? subject : windowKey(subject));
   }
 
+  /** Storages are numbered as they are first asked about. */
   storageName({ storage }: TensorInfo): string {
     const number = this.#storageNumbers.get(storage) ?? this.#storageNumbers.size + 1;
     this.#storageNumbers.set(storage, number);
@@ -153,6 +136,7 @@ function leftoverTest(): (event: Event) => boolean {
   };
 }
 
+/** The name of a step that has no root. */
 function nameOfLoose({ events, line }: Step): string {
   const has = (name: string) => events.some((event) => event.name === name);
   if (line === 0) return "the end";

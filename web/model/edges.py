@@ -24,7 +24,7 @@ class Edges(nn.Module):
 
 sizes = {2: torch.export.Dim("height", min=4, max=4096), 3: torch.export.Dim("width", min=4, max=4096)}
 program = torch.export.export(Edges().eval(), (torch.zeros(1, 3, 320, 512),), dynamic_shapes=(sizes,))
-# The example and the stack traces would only add bytes, and this machine's paths.
+# The example and the stack traces would only add bytes, and the paths of whoever exports it.
 program.example_inputs = None
 for node in program.graph.nodes:
     node.meta.pop("stack_trace", None)

@@ -95,15 +95,15 @@ chooser.onchange = () => {
   chooser.value = "";
   runNext(() => accept(files));
 };
-document.ondragover =
-  document.ondragleave =
-  document.ondrop =
-    (event) => {
-      event.preventDefault();
-      document.body.classList.toggle("dragging", event.type === "dragover");
-      const files = [...(event.dataTransfer?.files ?? [])];
-      if (event.type === "drop") runNext(() => accept(files));
-    };
+
+function onDrag(event: DragEvent): void {
+  event.preventDefault();
+  document.body.classList.toggle("dragging", event.type === "dragover");
+  const files = [...(event.dataTransfer?.files ?? [])];
+  if (event.type === "drop") runNext(() => accept(files));
+}
+
+for (const type of ["dragover", "dragleave", "drop"] as const) document.addEventListener(type, onDrag);
 find("#inputs", HTMLFormElement).onsubmit = (event) => {
   event.preventDefault();
   run(forward);

@@ -2,8 +2,19 @@
 
 import { find, make } from "./dom.js";
 
-const TOKENS =
-  /(?<comment>(?:\/\/|#) .*)|(?<string>"[^"\n]*")|\b(?:(?<keyword>import|export|from|as|const|let|new|async|await|function|for|of|while|yield|return|if|else|fn|var|struct)|(?<number>\d[\d.]*(?:e-?\d+)?))\b|\.?\w+|[^]/g;
+const KEYWORDS =
+  "import export from as const let new async await function for of while yield return if else fn var struct";
+
+/** Each group is named after its class in the style sheet. */
+const PATTERNS = [
+  /(?<comment>(?:\/\/|#) .*)/,
+  /(?<string>"[^"\n]*")/,
+  RegExp(`\\b(?<keyword>${KEYWORDS.replaceAll(" ", "|")})\\b`),
+  /\b(?<number>\d[\d.]*(?:e-?\d+)?)\b/,
+  // Any other word is taken whole, with its dot, so that `Array.from` holds no keyword.
+  /\.?\w+|[^]/,
+];
+const TOKENS = RegExp(PATTERNS.map(({ source }) => source).join("|"), "g");
 
 /** `source` as text, with a span around each comment, string, keyword and number. */
 export function highlight(source: string): (Node | string)[] {

@@ -1,6 +1,7 @@
 // Line plots that follow their box's size and the page's colours.
 
 import uPlot from "uplot";
+import { colour, onSchemeChange } from "./colours.js";
 import { figure } from "./format.js";
 
 export interface PlotOptions {
@@ -8,56 +9,40 @@ export interface PlotOptions {
   x: string;
   /** Each line's name. */
   lines: string[];
-  /** Each line's colour in the style sheet; by default `series-1`, `series-2` and so on. */
-  colours?: string[];
+  /** Each line's colour in the style sheet, such as `series-1`. */
+  colours: string[];
   /** Writes a value of the vertical axis. */
   format?: (value: number) => string;
   /** The vertical axis's ends, or `null` for one that follows the data. */
-  range?: [number | null, number | null];
-  /** Whether both axes are logarithmic. */
-  log?: boolean;
+  range: [number | null, number | null];
 }
 
 const FONT = '12px "Instrument Sans", system-ui, sans-serif';
 const LEGEND_HEIGHT = 30;
-// eslint-disable-next-line @typescript-eslint/no-unsafe-enum-assignment -- uPlot's enums exist only as types.
-const LOGARITHMIC: uPlot.Scale.Distr = 3;
-
-/** A colour of the style sheet, as it is now. */
-export function colour(name: string): string {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
-}
-
-/** Calls `redraw` when the page turns light or dark. */
-export function onSchemeChange(redraw: () => void): void {
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
-}
 
 export class Plot {
   readonly #plot: uPlot;
-  readonly #columns: [number[], ...(number | null)[][]];
+  readonly #columns: [number[], ...number[][]];
 
   /** @param box an element of the class `plot` */
   constructor(box: HTMLElement, options: PlotOptions) {
-    const { x, lines, colours = [], format = figure, range = [null, null], log = false } = options;
-    const colourOf = (line: number) => colours[line] ?? `series-${line + 1}`;
+    const { x, lines, colours, format = figure, range } = options;
+    const colourOf = (line: number) => colours[line] ?? "text";
     const rule = { stroke: () => colour("line"), width: 1 };
     const axis = (write: (value: number) => string): uPlot.Axis => ({
       font: FONT,
       stroke: () => colour("muted"),
       grid: rule,
       ticks: { show: false },
-      values: (_, ticks: (number | null)[]) => ticks.map((tick) => (tick === null ? "" : write(tick))),
+      values: (_, ticks) => ticks.map((tick) => write(tick)),
     });
     const series = lines.map((label, at): uPlot.Series => ({
       label,
       stroke: () => colour(colourOf(at)),
       width: 2,
-      spanGaps: true,
       points: { show: false },
       value: (plot, _, column, hovered) => {
-        const values = (plot.data[column] ?? []) as (number | null)[];
-        const value = hovered === null ? values.findLast((one) => one !== null) : values[hovered];
+        const value = plot.data[column]?.at(hovered ?? -1);
         return typeof value === "number" ? format(value) : "–";
       },
     }));
@@ -70,12 +55,10 @@ export class Plot {
         padding: [10, 14, 0, 0],
         legend: { markers: { stroke: (_, column) => `var(--${colourOf(column - 1)})` } },
         cursor: { y: false, drag: { x: false } },
-        scales: log
-          ? { x: { time: false, distr: LOGARITHMIC }, y: { distr: LOGARITHMIC } }
-          : { x: { time: false }, y: { range: { min, max } as uPlot.Range.Config } },
+        scales: { x: { time: false }, y: { range: { min, max } as uPlot.Range.Config } },
         axes: [
           { ...axis(figure), size: 28, space: 70 },
-          { ...axis(format), size: log ? 64 : 48 },
+          { ...axis(format), size: 48 },
         ],
         series: [{ label: x, value: (plot, _, __, hovered) => plot.data[0].at(hovered ?? -1) ?? "–" }, ...series],
       },
@@ -86,11 +69,11 @@ export class Plot {
     onSchemeChange(() => this.#plot.redraw(false));
   }
 
-  /** Adds a point to each line, or to those whose value is not `null`. `x` must grow. */
-  add(x: number, ...values: (number | null)[]): void {
+  /** Adds a point to each line. `x` must grow. */
+  add(x: number, ...values: number[]): void {
     const [xs, ...lines] = this.#columns;
     xs.push(x);
-    lines.forEach((line, at) => line.push(values[at] ?? null));
+    lines.forEach((line, at) => line.push(values[at] ?? NaN));
     this.#plot.setData(this.#columns);
   }
 

@@ -10,6 +10,7 @@ const SLICE_MS = 100;
 /** A quick test takes the first so many pictures, and comes at least ten steps after the last. */
 const QUICK_TEST = 250;
 const STEPS_PER_TEST = 10;
+/** How many test pictures get a prediction on the page. */
 const SHOWN = 24;
 
 export interface Prediction {
@@ -20,10 +21,12 @@ export interface Prediction {
 
 export interface Test {
   accuracy: number;
+  /** How many were tested. */
   pictures: number;
   predictions: Prediction[];
 }
 
+/** What one slice of training did. */
 export interface Advance {
   losses: number[];
   picturesPerSecond: number;
@@ -49,8 +52,11 @@ export class Session {
     const { training, testing, epochs } = this.#data;
     const round = epochs * Math.ceil(training.count / BATCH);
     const [start, losses] = [performance.now(), [] as number[]];
-    do losses.push((await this.#losses.next()).value);
-    while (++this.#step % round !== 0 && this.#step > 1 && performance.now() - start < SLICE_MS);
+    // The first step is a slice of its own, so that the page shows the network before it has learnt.
+    do {
+      losses.push((await this.#losses.next()).value);
+      this.#step++;
+    } while (this.#step % round !== 0 && this.#step > 1 && performance.now() - start < SLICE_MS);
     const advance = { losses, round, picturesPerSecond: (1000 * BATCH * losses.length) / (performance.now() - start) };
 
     const isOver = this.#step % round === 0;

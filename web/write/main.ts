@@ -19,7 +19,7 @@ const { worker, device, run } = await startDemo<Api>(
 const transcript = new Transcript();
 const shelf = new Shelf((address) => run(() => forget(address)));
 
-/** The button owns up to a download before it starts one. */
+/** The button says whether it will start a download. */
 function labelButton(): void {
   const address = addressOf(chosenModel());
   fill("#go", address && shelf.has(address) ? "Write" : "Download and write");

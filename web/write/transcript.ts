@@ -33,8 +33,12 @@ export class Transcript {
     if (isFollowing) box.scrollTop = box.scrollHeight;
 
     // The first token takes as long as the whole prompt, so the speed is that of the others.
-    if (this.#written === 0) fill("#wait", duration((this.#firstAfter = milliseconds)));
-    else fill("#speed", figure((1000 * this.#written) / (milliseconds - this.#firstAfter)));
+    if (this.#written === 0) {
+      this.#firstAfter = milliseconds;
+      fill("#wait", duration(milliseconds));
+    } else {
+      fill("#speed", figure((1000 * this.#written) / (milliseconds - this.#firstAfter)));
+    }
     fill("#written", count(++this.#written));
   }
 

@@ -89,7 +89,8 @@ async function write(settings: Settings, listener: Listener, signal: AbortSignal
 
 const api = {
   async write(settings: Settings, listener: Listener): Promise<Ending> {
-    const { signal } = (job = new AbortController());
+    job = new AbortController();
+    const { signal } = job;
     try {
       return await write(settings, listener, signal);
     } catch (error) {

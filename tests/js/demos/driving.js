@@ -80,7 +80,10 @@ export async function chooseToWrite(page, { quantize = "", chat = false, ...fiel
   await page.setChecked("[name=chat]", chat);
 }
 
-/** Has the page "Write" write, and gives its error message. @type {(...given: Parameters<typeof chooseToWrite>) => Promise<string>} */
+/**
+ * Has the page "Write" write, and gives its error message.
+ * @type {(...given: Parameters<typeof chooseToWrite>) => Promise<string>}
+ */
 export async function askToWrite(page, settings) {
   await chooseToWrite(page, settings);
   await page.click("#go");

@@ -5,7 +5,10 @@ import { devices, downloaded, MARKUP, outcome, press, testPage, withoutWebGpu } 
 
 /** @import { Page } from "playwright-core" */
 
-/** The text of each element that `selector` names, with plain spaces. @type {(page: Page, selector: string) => Promise<string[]>} */
+/**
+ * The text of each element that `selector` names, with plain spaces.
+ * @type {(page: Page, selector: string) => Promise<string[]>}
+ */
 const texts = async (page, selector) =>
   (await page.locator(selector).allInnerTexts()).map((text) => text.replace(/\s+/g, " ").trim());
 
@@ -32,7 +35,10 @@ async function run(page, source) {
   return outcome(page);
 }
 
-/** What each preset must show, in the page's order. @type {Record<string, (page: Page, onGpu: boolean) => Promise<void>>} */
+/**
+ * What each preset must show, in the page's order.
+ * @type {Record<string, (page: Page, onGpu: boolean) => Promise<void>>}
+ */
 const PRESETS = {
   async step(page, onGpu) {
     assert.match(await text(page, "#output"), /^loss: 5\.0624/);

@@ -23,7 +23,7 @@ const folders = { [GPT2]: await folderOf(gpt2), [SMOLLM2]: await folderOf(llama,
  * What Node writes after `prompt`.
  * @param {import("./tiny-models.js").Model} model
  * @param {string} prompt
- * @param {{ quantize?: torch.quantization.Scheme, seed?: number }} options without a seed, it takes the likeliest tokens
+ * @param {{ quantize?: torch.quantization.Scheme, seed?: number }} options with no seed, it takes the likeliest tokens
  */
 async function expected({ config, tokenizer, weights }, prompt, { quantize, seed } = {}) {
   const writer = new Writer(config, tokenizer, weights, { quantize });

@@ -1,8 +1,9 @@
 // Compares the stretches between the program's own marks.
 
-import { find, make, row } from "../shared/dom.js";
-import { count, duration } from "../shared/format.js";
-import { only, type Section, type Story, sum } from "./story.js";
+import { find, make, row } from "../../shared/dom.js";
+import { count, duration } from "../../shared/format.js";
+import { only, sum } from "../events.js";
+import type { Section, Story } from "../story.js";
 
 const MOST_SECTIONS = 50;
 const HEADINGS = [

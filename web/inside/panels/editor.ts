@@ -1,7 +1,7 @@
 // The program's text: a plain text area over a coloured copy, which also shows the current step's line.
 
-import { find, make } from "../shared/dom.js";
-import { highlight } from "../shared/highlight.js";
+import { find, make } from "../../shared/dom.js";
+import { highlight } from "../../shared/highlight.js";
 
 const source = find("#source", HTMLTextAreaElement);
 const coloured = find("#coloured", HTMLPreElement);

@@ -1,9 +1,10 @@
 // The storages that a step touches, each with the windows that look at it.
 
 import type { DType } from "cresset";
-import { fill, make } from "../shared/dom.js";
-import { bytes, count } from "../shared/format.js";
-import { only, type Step, type Story, type TensorInfo, typeOf, windowKey } from "./story.js";
+import { fill, make } from "../../shared/dom.js";
+import { bytes, count } from "../../shared/format.js";
+import { only, type TensorInfo, typeOf, windowKey } from "../events.js";
+import type { Step, Story } from "../story.js";
 
 const MOST_STORAGES = 4;
 const MOST_WINDOWS = 8;
@@ -49,7 +50,8 @@ function drawWindow(window: TensorInfo, name: string, role: string): HTMLElement
     cell.className = "seen";
     if (places <= MOST_NUMBERED) cell.textContent = String(element);
   }
-  const layout = ` ${typeOf(window)}, strides\u00a0[${window.stride.join(",\u00a0")}], offset\u00a0${window.storageOffset}`;
+  const strides = window.stride.join(",\u00a0");
+  const layout = ` ${typeOf(window)}, strides\u00a0[${strides}], offset\u00a0${window.storageOffset}`;
   const scale = places > MOST_CELLS ? `; ${count(places)} places in all` : "";
   return make(
     "div",

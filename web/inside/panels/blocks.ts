@@ -1,8 +1,9 @@
 // The blocks that the program has borrowed from the allocators, as they stand after a step.
 
-import { fill, find, make } from "../shared/dom.js";
-import { bytes, count } from "../shared/format.js";
-import { blockKey, only, type Step, type Story } from "./story.js";
+import { fill, find, make } from "../../shared/dom.js";
+import { bytes, count } from "../../shared/format.js";
+import { blockKey, only } from "../events.js";
+import type { Step, Story } from "../story.js";
 
 const MOST_BLOCKS = 120;
 

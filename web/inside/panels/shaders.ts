@@ -1,8 +1,9 @@
 // The WGSL of the kernels that did a step's work.
 
-import { fill, find, make } from "../shared/dom.js";
-import { highlight } from "../shared/highlight.js";
-import { type EventOf, only, type Step, type Story } from "./story.js";
+import { fill, find, make } from "../../shared/dom.js";
+import { highlight } from "../../shared/highlight.js";
+import { type EventOf, only } from "../events.js";
+import type { Step, Story } from "../story.js";
 import { isPointwise, layOut } from "./wgsl.js";
 
 const ON_THE_CPU =
@@ -12,7 +13,7 @@ const choice = find("#kernel", HTMLSelectElement);
 const text = find("#wgsl", HTMLPreElement);
 
 export function showShaders(step: Step | undefined, story: Story, shaders: string[]): void {
-  const dispatches = step ? [...story.serversOf(step), ...only("dispatch", step.events)] : [];
+  const dispatches = step ? [...story.laterDispatchesOf(step), ...only("dispatch", step.events)] : [];
   const distinct = [...new Map(dispatches.map((dispatch) => [dispatch.shader, dispatch])).values()];
   choice.replaceChildren(...distinct.map(({ name }) => make("option", {}, name)));
   choice.hidden = distinct.length < 2;

@@ -1,14 +1,17 @@
 // The host's clock and the GPU's, on one axis.
 
-import { fill, find } from "../shared/dom.js";
-import { count, duration } from "../shared/format.js";
-import { colour, onSchemeChange } from "../shared/plot.js";
-import { endOf, type Event, only, type Step, type Story, sum } from "./story.js";
+import { colour, onSchemeChange } from "../../shared/colours.js";
+import { fill, find } from "../../shared/dom.js";
+import { count, duration } from "../../shared/format.js";
+import { endOf, type Event, only, sum } from "../events.js";
+import type { Step, Story } from "../story.js";
 
+// In pixels: a row's height, the gap above the GPU's lane, the room for the lanes' names, and the axis's height.
 const ROW = 20;
 const GAP = 22;
 const GUTTER = 50;
 const AXIS = 22;
+
 const MOST_CALL_ROWS = 3;
 const TONES: Partial<Record<Event["kind"], string>> = {
   op: "series-2",
@@ -38,7 +41,7 @@ zoom.onchange = () => redraw?.();
 
 export function showTimeline(step: Step | undefined, story: Story, choose: (step: Step) => void): void {
   const { bars, lanes, height } = arrange(story.events);
-  const own = new Set([...(step?.events ?? []), ...(step ? story.serversOf(step) : [])]);
+  const own = new Set([...(step?.events ?? []), ...(step ? story.laterDispatchesOf(step) : [])]);
   canvas.style.height = `${height}px`;
   fill("#clocks", summary(story.events));
 
@@ -57,12 +60,8 @@ export function showTimeline(step: Step | undefined, story: Story, choose: (step
     pen.rect(GUTTER, 0, width, height);
     pen.clip();
     drawAxis(pen, from, to, x, width, height);
-    drawBars(
-      pen,
-      bars.filter(({ start, end }) => end >= from && start <= to),
-      own,
-      x,
-    );
+    const inView = bars.filter(({ start, end }) => end >= from && start <= to);
+    drawBars(pen, inView, own, x);
 
     canvas.onclick = ({ offsetX, offsetY }) => {
       const distance = ({ start, end, top }: Bar) =>
@@ -159,7 +158,8 @@ function summary(events: Event[]): string {
     return `On the CPU there is one clock: a kernel is done when its op returns. The run took ${whole}.`;
   const runs = dispatches.flatMap(({ gpu }) => gpu ?? []);
   const busy = duration(sum(runs.map(({ start, end }) => end - start)) / 1000);
-  const asked = `In ${whole} the host launched ${count(dispatches.length)} kernel${dispatches.length === 1 ? "" : "s"}.`;
+  const kernels = `${count(dispatches.length)} kernel${dispatches.length === 1 ? "" : "s"}`;
+  const asked = `In ${whole} the host launched ${kernels}.`;
   return runs.length > 0
     ? `${asked} A line leads from each launch to its run on the GPU, which was busy for ${busy}.`
     : `${asked} This GPU has no timestamp queries, so its clock cannot be shown.`;

@@ -1,8 +1,9 @@
 // The part of the autograd graph around a step, as it stands after that step.
 
 import { Graph, layout } from "@dagrejs/dagre";
-import { fill, find } from "../shared/dom.js";
-import { type EventOf, only, type Step, type Story } from "./story.js";
+import { fill, find } from "../../shared/dom.js";
+import { type EventOf, only } from "../events.js";
+import type { Step, Story } from "../story.js";
 
 type GraphNode = EventOf<"node">;
 interface Point {
@@ -13,6 +14,7 @@ interface Point {
 const MOST_NODES = 40;
 /** A wide graph shrinks this far to fit, and then scrolls. */
 const LEAST_SCALE = 0.68;
+/** A node's height, and the width of a letter of its label, in pixels. */
 const HEIGHT = 26;
 const LETTER_WIDTH = 7.2;
 

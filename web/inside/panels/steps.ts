@@ -1,9 +1,9 @@
 // The list of steps, of which one is chosen.
 
-import { find, make } from "../shared/dom.js";
-import { count } from "../shared/format.js";
+import { find, make } from "../../shared/dom.js";
+import { count } from "../../shared/format.js";
 import { floorDots } from "./floors.js";
-import type { Step, Story } from "./story.js";
+import type { Step, Story } from "../story.js";
 
 const MOST_ROWS = 1500;
 const MOVES: Record<string, number> = {

@@ -1,8 +1,8 @@
 // The bar that stays in view, and moves through the steps by hand or by itself.
 
-import { fill, find, make } from "../shared/dom.js";
-import { count } from "../shared/format.js";
-import type { Step, Story } from "./story.js";
+import { fill, find, make } from "../../shared/dom.js";
+import { count } from "../../shared/format.js";
+import type { Step, Story } from "../story.js";
 
 const MILLISECONDS_PER_STEP = 1200;
 

@@ -1,8 +1,9 @@
 // What each floor did for one step.
 
-import { fill, make } from "../shared/dom.js";
-import { bytes, duration } from "../shared/format.js";
-import { endOf, type EventOf, only, type Step, type Story, sum, type TensorInfo, typeOf } from "./story.js";
+import { fill, make } from "../../shared/dom.js";
+import { bytes, duration } from "../../shared/format.js";
+import { endOf, type EventOf, only, sum, type TensorInfo, typeOf } from "../events.js";
+import type { Step, Story } from "../story.js";
 
 type Phrase = (Node | string)[];
 
@@ -12,6 +13,7 @@ interface Floor {
   tone: string;
   /** What it says when it did nothing. */
   idle: string;
+  /** A sentence for each thing that it did. */
   deeds: (step: Step, story: Story) => Phrase[];
 }
 
@@ -92,7 +94,7 @@ function kernels(step: Step, story: Story): Phrase[] {
       return say`${name} ran${[times]} on the CPU, in ${time(sum(durations))}`;
     }),
     ...only("dispatch", step.events).map((dispatch) => say`Launched ${dispatch.name}${work(dispatch)}`),
-    ...story.serversOf(step).map((dispatch) => {
+    ...story.laterDispatchesOf(step).map((dispatch) => {
       const { name = "", line = 0 } = story.stepOf(dispatch) ?? {};
       const until = line > 0 ? say`${name} on line ${[String(line)]}` : [name];
       return say`Put off until ${until}, which launched ${dispatch.name}${work(dispatch)}`;
@@ -118,7 +120,7 @@ function memory(step: Step): Phrase[] {
 function queue(step: Step, story: Story): Phrase[] {
   const asked = step.events[0]?.start ?? 0;
   return [
-    ...[...only("dispatch", step.events), ...story.serversOf(step)].map(({ name, gpu }) =>
+    ...[...only("dispatch", step.events), ...story.laterDispatchesOf(step)].map(({ name, gpu }) =>
       gpu
         ? say`The GPU ran ${name} ${time(gpu.start - asked)} after the call, in ${time(gpu.end - gpu.start)}`
         : say`Queued ${name}, for a GPU that does not tell its times`,
