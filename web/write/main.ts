@@ -51,7 +51,7 @@ function reportStage(stage: Stage, { quantize }: Settings): void {
 /** A cache that fails does not stop the writing, but the visitor should know what the next text will cost. */
 async function warnUnkept({ name }: Address): Promise<void> {
   const reason = (await openCache())
-    ? "The browser's cache has no room for it. Delete a model below, or free some of the disk."
+    ? "The browser’s cache has no room for it. Delete a model below, or free some of the disk."
     : "The browser gives this page no cache, which needs HTTPS and leave to store data.";
   fill("#notice", `${name} is not kept, so it will have to download again. ${reason}`);
 }
@@ -76,7 +76,7 @@ function listenerFor(settings: Settings): Listener {
 
 function summary(ending: Ending, { device }: Settings): string {
   if (ending === "stopped") return "Stopped";
-  return `Wrote on the ${device.toUpperCase()}, ${ending === "full" ? "up to the limit" : "to the text's end"}`;
+  return `Wrote on the ${device.toUpperCase()}, ${ending === "full" ? "up to the limit" : "to the text’s end"}`;
 }
 
 async function write(): Promise<void> {

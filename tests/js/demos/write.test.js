@@ -117,7 +117,7 @@ testPage("write: without WebGPU it writes, by a seed or to the end", "write/?dev
 
   await chooseToWrite(page, { model: "terse" });
   assert.equal(await written(page), "Café");
-  assert.equal(await page.innerText("[role=status]"), "Wrote on the CPU, to the text's end");
+  assert.equal(await page.innerText("[role=status]"), "Wrote on the CPU, to the text’s end");
 });
 
 testPage("write: a model needs no server until it is deleted", ON_CPU, async (page, context) => {

@@ -48,7 +48,7 @@ export function showBlocks(step: Step | undefined, story: Story): void {
   list.replaceChildren(...tiles);
   list.parentElement?.scrollTo(0, list.querySelector<HTMLElement>(".current")?.offsetTop ?? 0);
   const total = (isLent: boolean) =>
-    bytes(all.reduce((sum, block) => sum + (block.isLent === isLent ? block.size : 0), 0));
+    bytes(all.reduce((sum, block) => sum + (block.isLent === isLent ? block.size : 0), 0)).replace(" ", "\u00a0");
   fill(
     "#blocks-total",
     `Of this run’s blocks so far, ${total(true)} are in use and ${total(false)} wait in the cache.`,
