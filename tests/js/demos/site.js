@@ -65,7 +65,7 @@ async function photograph(page, stem) {
     for (const colorScheme of /** @type {const} */ (["light", "dark"])) {
       await page.setViewportSize(viewport);
       await page.emulateMedia({ colorScheme });
-      // Otherwise a sticky bar would hang in the middle of the picture.
+      // Sticky bars then stand where a visitor first sees them.
       await page.evaluate(() => scrollTo(0, 0));
       await page.screenshot({ path: `${stem}-${width}-${colorScheme}.png`, fullPage: true, animations: "disabled" });
     }
