@@ -10,7 +10,7 @@ import { type Tensor, tensorSlot } from "../tensor.js";
 const PARAMETER = 0;
 const SAVED_BUFFER = 1;
 
-/** `uses` is for `quantization.ts`. A number in place of the tensor is the position of the member that it is tied to. */
+/** `uses` is for quantising. A number in place of the tensor is the position of the member that it is tied to. */
 type Member = [name: string, role: number, uses: number, tensor: Tensor | number];
 
 /** An exported model. Its submodules only hold parameters and buffers, under PyTorch's names. */
