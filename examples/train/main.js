@@ -28,7 +28,6 @@ await run(async () => {
   const epochs = wholeNumber("epochs", flags.epochs);
   const steps = flags.steps === undefined ? Infinity : wholeNumber("steps", flags.steps);
   const logEvery = wholeNumber("log-every", flags["log-every"]);
-  if (logEvery === 0) throw new Error("--log-every must be 1 or more");
   const { device, described } = await pickDevice(flags.device);
   const folder = flags.data ?? (existsSync(DEBIAN) ? DEBIAN : undefined);
   /** @param {string} name */
