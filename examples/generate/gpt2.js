@@ -4,6 +4,9 @@ import * as torch from "cresset";
 
 const F = torch.nn.functional;
 
+/** The matrix that scores the tokens, in a model that does not use its embeddings for that. */
+const HEAD = "lm_head.weight";
+
 /**
  * The part of `config.json` that the weights' shapes do not tell.
  * @typedef {{ n_layer: number, n_head: number, n_positions: number, layer_norm_epsilon: number }} Config
@@ -39,7 +42,7 @@ export class Gpt2 {
    */
   static quantized(key, weight, scheme) {
     if (weight.dim() !== 2) return null;
-    if (key.endsWith("wte.weight")) return torch.quantization.quantize(weight, "int8");
+    if (key.endsWith("wte.weight") || key === HEAD) return torch.quantization.quantize(weight, "int8");
     return key.includes(".c_") ? torch.quantization.quantize(weight.t(), scheme) : null;
   }
 
@@ -59,7 +62,7 @@ export class Gpt2 {
       x = x.add(this.#project(`h.${at}.mlp.c_proj`, F.gelu(hidden, { approximate: "tanh" })));
     }
     this.#seen += ids.length;
-    return F.linear(this.#normalize("ln_f", scoresAll ? x : x.get(-1)), tokens);
+    return F.linear(this.#normalize("ln_f", scoresAll ? x : x.get(-1)), this.#weights[HEAD] ?? tokens);
   }
 
   /** Frees the keys and values. */

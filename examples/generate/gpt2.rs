@@ -10,6 +10,9 @@ use cresset::{
 };
 use serde::Deserialize;
 
+/// The matrix that scores the tokens, in a model that does not use its embeddings for that.
+const HEAD: &str = "lm_head.weight";
+
 /// The part of `config.json` that the weights' shapes do not tell.
 #[derive(Clone, Copy, Deserialize)]
 pub struct Config {
@@ -22,7 +25,7 @@ pub struct Config {
 /// The weight `key` quantised, if it gains by that. The matrix that scores the tokens always gets 8 bits.
 pub fn quantized(key: &str, weight: &Tensor, scheme: Scheme) -> Option<Result<Tensor>> {
     match weight.dim() {
-        2 if key.ends_with("wte.weight") => Some(quantize(weight, Scheme::Int8)),
+        2 if key.ends_with("wte.weight") || key == HEAD => Some(quantize(weight, Scheme::Int8)),
         2 if key.contains(".c_") => Some(weight.t().and_then(|weight| quantize(&weight, scheme))),
         _ => None,
     }
@@ -88,6 +91,7 @@ pub struct Gpt2 {
     positions: Tensor,
     blocks: Vec<Block>,
     last_norm: Affine,
+    head: Tensor,
     /// How many tokens it has read.
     seen: usize,
 }
@@ -115,7 +119,8 @@ impl Gpt2 {
             })
         };
         let blocks = (0..config.n_layer).map(block).collect::<Result<_>>()?;
-        Ok(Self { config, positions, tokens, blocks, last_norm: affine("ln_f")?, seen: 0 })
+        let head = tensor(HEAD).unwrap_or_else(|_| tokens.clone());
+        Ok(Self { config, positions, tokens, blocks, last_norm: affine("ln_f")?, head, seen: 0 })
     }
 
     /// Reads the prompt, or later one more token, and scores every token that could come next.
@@ -126,6 +131,6 @@ impl Gpt2 {
         let x = self.blocks.iter().try_fold(x, |x, block| block.forward(&x, self.seen, self.config))?;
         self.seen += ids.numel();
         let scored = if scores_all { x } else { x.get(-1)? };
-        self.last_norm.normalize(&scored, self.config)?.linear(&self.tokens)
+        self.last_norm.normalize(&scored, self.config)?.linear(&self.head)
     }
 }

@@ -1,7 +1,9 @@
 // The demo "Write".
 
 import assert from "node:assert/strict";
+import { test } from "node:test";
 import * as torch from "cresset";
+import { Gpt2 } from "../../../examples/generate/gpt2.js";
 import { Writer } from "../../../examples/generate/writer.js";
 import { askToWrite, chooseToWrite, devices, MARKUP, outcome, press, testPage, withoutWebGpu } from "./site.js";
 import { folderOf, serveHub, tinyGpt2, tinyLlama } from "./tiny-models.js";
@@ -32,6 +34,15 @@ async function expected({ config, tokenizer, weights }, prompt, { quantize, seed
   for await (const piece of writer.continue(prompt, { tokens: TOKENS, temperature: seed ? 1 : 0 })) text += piece;
   return text;
 }
+
+void test("a GPT-2 with a head of its own scores the tokens by it", () => {
+  const config = /** @type {import("../../../examples/generate/gpt2.js").Config} */ (gpt2.config);
+  const scores = (/** @type {typeof gpt2.weights} */ weights) => new Gpt2(config, weights, 2).read([1, 2]);
+  const embeddings = gpt2.weights["wte.weight"];
+  assert.ok(embeddings);
+  const opposite = scores({ ...gpt2.weights, "lm_head.weight": embeddings.neg() });
+  assert.deepEqual(opposite.tolistSync(), scores(gpt2.weights).neg().tolistSync());
+});
 
 /**
  * Loads the page again, with a hub of the test's own, and has it take the likeliest tokens.
