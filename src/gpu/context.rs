@@ -8,7 +8,7 @@
 use std::sync::Arc;
 
 use super::{
-    Info, Options,
+    Info,
     allocator::{Allocator, Block, Purpose},
     binding::QUAD_BYTES,
     fusion::Fuser,
@@ -18,11 +18,15 @@ use super::{
 };
 use crate::{Error, Result, sync::Lock, tensor::Window};
 
+/// The workgroup memory that WebGPU promises. An adapter with no more is small, and may lack registers for wide tiles.
+const LEAST_WORKGROUP_BYTES: u32 = 16 << 10;
+
 /// The limits that launches are planned around.
 #[derive(Clone, Copy)]
 pub(super) struct Limits {
     pub buffer_bytes: u64,
     pub binding_bytes: u64,
+    /// How many storage buffers one launch may bind.
     pub bindings: usize,
     pub groups_per_dimension: u32,
     /// The most multiply-adds in one submission: about a seventh of a second's work for an integrated GPU.
@@ -36,6 +40,22 @@ pub(super) struct Limits {
 }
 
 impl Limits {
+    fn new(granted: &wgpu::Limits, is_small: bool) -> Self {
+        // On Metal, the uniform buffer of parameters takes the place of a storage buffer.
+        let beside_parameters = granted.max_buffers_and_acceleration_structures_per_shader_stage - 1;
+        Self {
+            buffer_bytes: granted.max_buffer_size & !(QUAD_BYTES - 1),
+            // Shaders count elements in 31 bits.
+            binding_bytes: granted.max_storage_buffer_binding_size.min(i32::MAX as u64) & !(QUAD_BYTES - 1),
+            bindings: granted.max_storage_buffers_per_shader_stage.min(beside_parameters) as usize,
+            groups_per_dimension: granted.max_compute_workgroups_per_dimension,
+            effort_per_submit: 1 << 36,
+            least_tiled_terms: 1 << 20,
+            least_wide_tiles: if is_small { usize::MAX } else { 128 },
+            loop_turns: 1 << 15,
+        }
+    }
+
     /// Those of the device that holds `window`.
     pub fn of(window: &Window) -> Result<Self> {
         Ok(Memory::of(&window.storage)?.context().limits)
@@ -86,14 +106,16 @@ pub(super) struct Context {
 }
 
 impl Context {
-    pub async fn new(options: Options) -> Result<Self> {
+    /// Asks for the adapter's limits, or where `ceiling` is lower, for that.
+    pub async fn new(ceiling: Option<wgpu::Limits>) -> Result<Self> {
         let preference = wgpu::PowerPreference::HighPerformance;
         let wanted = wgpu::RequestAdapterOptions { power_preference: preference, ..Default::default() };
         let adapter = platform::instance()?.request_adapter(&wanted).await;
         let adapter = adapter.map_err(|reason| error!(Device, "there is no GPU adapter: {reason}"))?;
         let mut granted = adapter.limits();
-        if options.default_limits {
-            granted = granted.or_worse_values_from(&wgpu::Limits::defaults());
+        let is_small = granted.max_compute_workgroup_storage_size <= LEAST_WORKGROUP_BYTES;
+        if let Some(ceiling) = &ceiling {
+            granted = granted.or_worse_values_from(ceiling);
         }
         let required_features = adapter.features() & wgpu::Features::TIMESTAMP_QUERY;
         let request =
@@ -106,22 +128,6 @@ impl Context {
         device.set_device_lost_callback(move |_, reason| {
             bereaved.lose(if reason.is_empty() { "it was destroyed" } else { &reason });
         });
-        let limits = Limits {
-            buffer_bytes: granted.max_buffer_size & !(QUAD_BYTES - 1),
-            // Shaders count elements in 31 bits.
-            binding_bytes: granted.max_storage_buffer_binding_size.min(i32::MAX as u64) & !(QUAD_BYTES - 1),
-            bindings: granted.max_storage_buffers_per_shader_stage as usize,
-            groups_per_dimension: granted.max_compute_workgroups_per_dimension,
-            effort_per_submit: 1 << 36,
-            least_tiled_terms: 1 << 20,
-            // An adapter with only the least workgroup memory is a small one, and may lack the registers for wide tiles.
-            least_wide_tiles: if adapter.limits().max_compute_workgroup_storage_size > 16 << 10 {
-                128
-            } else {
-                usize::MAX
-            },
-            loop_turns: 1 << 15,
-        };
         let software = adapter.get_info().device_type == wgpu::DeviceType::Cpu;
         Ok(Self {
             info: describe(platform::adapter_name(&adapter, &device), software, &granted),
@@ -132,7 +138,7 @@ impl Context {
             queue: Lock::new(Queue::new(&device, queue)),
             fuser: Lock::default(),
             allocator: Lock::default(),
-            limits,
+            limits: Limits::new(&granted, is_small),
             health,
             device,
         })

@@ -49,6 +49,11 @@ impl Options {
         self.default_limits = default_limits;
         self
     }
+
+    /// The most that is asked of the adapter, unless that is all it has.
+    fn ceiling(self) -> Option<wgpu::Limits> {
+        self.default_limits.then(wgpu::Limits::defaults)
+    }
 }
 
 /// What serves [`Device::Gpu`](crate::Device::Gpu), or why nothing does.

@@ -21,7 +21,7 @@ type Task = Pin<Box<dyn Future<Output = ()> + Send>>;
 static CURRENT: Lock<Option<Result<Shared<Context>>>> = Lock::new(None);
 
 fn connect(options: Options) -> Result<Shared<Context>> {
-    pollster::block_on(Context::new(options)).map(Arc::new)
+    pollster::block_on(Context::new(options.ceiling())).map(Arc::new)
 }
 
 pub(super) async fn init(options: Options) -> Result<()> {

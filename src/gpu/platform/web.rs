@@ -26,7 +26,7 @@ thread_local! {
 
 pub(super) async fn init(options: Options) -> Result<()> {
     if context().is_err() {
-        let made = Context::new(options).await;
+        let made = Context::new(options.ceiling()).await;
         // An overlapping call may have finished first, and its device may hold tensors by now.
         match (context(), made) {
             (Ok(_), Ok(spare)) => spare.device.destroy(),

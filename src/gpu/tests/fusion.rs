@@ -1,6 +1,6 @@
 //! Fusion saves dispatches, and changes no bit.
 
-use super::{device_with, plain_device, rig::Rig};
+use super::{device_with, plain_device, private_device, rig::Rig};
 use crate::{
     DType::{self, *},
     Device, Result, Tensor, gpu,
@@ -122,6 +122,21 @@ fn chains_are_one_dispatch_though_every_step_is_held() {
     assert_eq!(dispatches(|| Tensor::cat_with([&x, &x, &x], CatOptions::new().dim(1))), 1);
     gpu::set_fusion(false);
     assert_eq!(dispatches(|| x.add(1)?.exp()?.neg()), 3);
+}
+
+/// The limits are those of Metal, where all kinds of buffer share 29 places.
+#[test]
+fn a_full_launch_leaves_a_place_for_its_parameters() {
+    let ceiling = wgpu::Limits {
+        max_storage_buffers_per_shader_stage: 29,
+        max_buffers_and_acceleration_structures_per_shader_stage: 29,
+        ..wgpu::Limits::defaults()
+    };
+    let _device = private_device(ceiling, |_| ());
+    let mut rig = Rig::on(Device::Gpu);
+    let parts = [(); 40].map(|()| random(&mut rig, &[3], Float32));
+    let joined = values(&Tensor::cat(parts.each_ref()).unwrap());
+    assert_eq!(joined, parts.iter().flat_map(values).collect::<Vec<_>>());
 }
 
 #[test]

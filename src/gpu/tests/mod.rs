@@ -26,10 +26,7 @@ use std::{
 };
 
 pub(super) use self::products::note_product;
-use super::{
-    Options,
-    context::{Context, Limits},
-};
+use super::context::{Context, Limits};
 
 thread_local! {
     static PRIVATE: RefCell<Option<Arc<Context>>> = const { RefCell::new(None) };
@@ -40,9 +37,10 @@ pub(super) fn private_context() -> Option<Arc<Context>> {
     PRIVATE.with_borrow(Clone::clone)
 }
 
-/// Gives this thread a new device, whose limits `adjust` may change. It lasts until the guard is dropped.
-fn private_device(adjust: impl FnOnce(&mut Limits)) -> DeviceGuard {
-    let mut context = pollster::block_on(Context::new(Options::new().default_limits(true))).expect("a GPU adapter");
+/// Gives this thread a new device, which lasts until the guard is dropped. wgpu holds it to `ceiling`, and `adjust`
+/// changes the limits that launches are planned around.
+fn private_device(ceiling: wgpu::Limits, adjust: impl FnOnce(&mut Limits)) -> DeviceGuard {
+    let mut context = pollster::block_on(Context::new(Some(ceiling))).expect("a GPU adapter");
     adjust(&mut context.limits);
     PRIVATE.set(Some(Arc::new(context)));
     DeviceGuard
@@ -50,11 +48,11 @@ fn private_device(adjust: impl FnOnce(&mut Limits)) -> DeviceGuard {
 
 /// A device just as a user gets it at the default limits, whatever other tests have made of the shared one.
 pub(crate) fn plain_device() -> impl Drop {
-    private_device(|_| ())
+    private_device(wgpu::Limits::defaults(), |_| ())
 }
 
 fn device_with(tighten: fn(&mut Limits)) -> DeviceGuard {
-    private_device(|limits| {
+    private_device(wgpu::Limits::defaults(), |limits| {
         // Small cases must reach the tiled product too. Those with few rows or columns still reach the thin one.
         limits.least_tiled_terms = 0;
         tighten(limits);
