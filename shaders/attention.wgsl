@@ -1,7 +1,8 @@
 // Attention and its gradients, without storing the scores.
 //
-// Each pass gives every one of `p.owners` a weighted sum of the `terms` of `p.others`. A pair's score is the dot product
-// of a row of `left` and one of `right`, and its flow, the gradient of its weight, that of `left_flow` and `right_flow`.
+// Each pass gives every one of `p.owners` a weighted sum of the `terms` of `p.others`. A pair's score is the dot
+// product of a row of `left` and one of `right`. Its flow, which is the gradient of its weight, is the dot product of a
+// row of `left_flow` and one of `right_flow`.
 //
 //   result        owners   terms   weight
 //   output        queries  value   softmax(score)                   FORWARD
@@ -10,18 +11,32 @@
 //   value's grad  keys     grad    softmax(score)
 //
 // A query's `stats` are the greatest of its scores, and the sum of their `decay` from it. If `p.resumes`, earlier
-// launches have covered other others, and left what they found in `out` and `stats`.
+// launches have covered some of the others, and left what they found in `out` and `stats`.
+//
+// The slabs and `left_four` are those of `matmul.wgsl`, and `decay` and `merge_exponentials` those of `rows.wgsl`.
 
 // The greatest of no scores. It is finite, so that -∞ decays from it to 0.
 const LOWEST = -0x1.fffffep127f;
-const QUAD = vec4(0u, 1u, 2u, 3u);
 
-fn left_four(at: vec4u) -> vec4f { return vec4(left_load(at.x), left_load(at.y), left_load(at.z), left_load(at.w)); }
-fn right_four(at: vec4u) -> vec4f { return vec4(right_load(at.x), right_load(at.y), right_load(at.z), right_load(at.w)); }
-fn terms_four(at: vec4u) -> vec4f { return vec4(terms_load(at.x), terms_load(at.y), terms_load(at.z), terms_load(at.w)); }
-fn stats_four(at: vec4u) -> vec4f { return vec4(stats_load(at.x), stats_load(at.y), stats_load(at.z), stats_load(at.w)); }
-fn delta_four(at: vec4u) -> vec4f { return vec4(delta_load(at.x), delta_load(at.y), delta_load(at.z), delta_load(at.w)); }
-fn spill_four(at: vec4u) -> vec4f { return vec4(spill_load(at.x), spill_load(at.y), spill_load(at.z), spill_load(at.w)); }
+fn right_four(at: vec4u) -> vec4f {
+    return vec4(right_load(at.x), right_load(at.y), right_load(at.z), right_load(at.w));
+}
+
+fn terms_four(at: vec4u) -> vec4f {
+    return vec4(terms_load(at.x), terms_load(at.y), terms_load(at.z), terms_load(at.w));
+}
+
+fn stats_four(at: vec4u) -> vec4f {
+    return vec4(stats_load(at.x), stats_load(at.y), stats_load(at.z), stats_load(at.w));
+}
+
+fn delta_four(at: vec4u) -> vec4f {
+    return vec4(delta_load(at.x), delta_load(at.y), delta_load(at.z), delta_load(at.w));
+}
+
+fn spill_four(at: vec4u) -> vec4f {
+    return vec4(spill_load(at.x), spill_load(at.y), spill_load(at.z), spill_load(at.w));
+}
 
 // The two meanings of MASK_AT.
 fn float_mask(at: u32) -> f32 { return mask_load(at); }
@@ -48,6 +63,7 @@ fn pair_scores(products: vec4f, batch: u32, owners: vec4u, other: u32) -> vec4f 
 fn quick_decays(x: vec4f, top: vec4f) -> vec4f {
     let gap = x - top;
     let bits = bitcast<vec4u>(gap);
+    // These are the bits of the numbers below -87, whose exponentials are about to be subnormal.
     let decayed = select(exp(min(gap, vec4f())), vec4f(), bits > vec4(0xc2ae0000u));
     return select(decayed, gap, (bits & vec4(0x7fffffffu)) > vec4(INFINITE));
 }
@@ -55,12 +71,13 @@ fn quick_decays(x: vec4f, top: vec4f) -> vec4f {
 // A query that sees no key has a total of 0, and gets zeros.
 fn inverse_totals(totals: vec4f) -> vec4f { return select(1.0 / totals, vec4f(), bitcast<vec4u>(totals) == vec4u()); }
 
-// The two meanings of BLEND: the weights in an owner's result of what this launch summed, and of what earlier ones left.
+// The two meanings of BLEND: the weights in an owner's result of this launch's sums, and of what earlier ones left.
 fn plain_blend(at: u32, found: vec2f, stores: bool) -> vec2f { return vec2(1.0); }
 
 fn softmax_blend(at: u32, found: vec2f, stores: bool) -> vec2f {
     var earlier = vec2(LOWEST, 0.0);
     if p.resumes != 0u { earlier = vec2(stats_load(at), stats_load(at + 1u)); }
+    // All the threads of an owner must have read these before one of them writes.
     storageBarrier();
     let fades = quick_decays(vec4(found.x, earlier.xxx), vec4(max(found.x, earlier.x))).xy * vec2(1.0, earlier.y);
     let total = found.y * fades.x + fades.y;
@@ -73,7 +90,8 @@ fn softmax_blend(at: u32, found: vec2f, stores: bool) -> vec2f {
 
 fn store_weighted(batch: u32, owner: u32, columns: vec4u, sums: vec4f, found: vec2f) {
     let stats = batch_stats(batch) + owner_stats(min(owner, p.owners - 1u));
-    // `p.columns` holds the ends of this launch's band, and the end of all. Every band must find the earlier statistics.
+    // `p.columns` holds the two ends of this launch's band, and the end of all. Every band must find the earlier
+    // statistics, so only the last band stores the new ones.
     let blend = BLEND(stats, found, owner < p.owners && columns.x == p.columns.x && p.columns.y == p.columns.z);
     for (var i = 0u; i < 4u; i++) {
         if owner < p.owners && columns[i] < p.columns.y {
@@ -140,6 +158,7 @@ fn across_owners(share: vec4f, lane: u32) -> mat2x4f {
     return folds;
 }
 
+// Rotates the columns, so that a loop can take each in turn without indexing the matrix by a variable.
 fn next_column(matrix: mat4x4f) -> mat4x4f { return mat4x4f(matrix[1], matrix[2], matrix[3], matrix[0]); }
 
 // A workgroup takes 64 owners against 64 others at a time, for 64 columns of the result. A thread has 4 neighbouring
@@ -223,7 +242,9 @@ fn kernel_lone_attention(task: u32, lane: u32) {
     for (var first = part * p.part_length; first < end; first += LANES) {
         var share = vec2(f32_signed_infinity(true), 0.0);
         if merges {
-            if lane < end { share = vec2(spill_load(records + lane * record), spill_load(records + lane * record + 1u)); }
+            if lane < end {
+                share = vec2(spill_load(records + lane * record), spill_load(records + lane * record + 1u));
+            }
         } else {
             // Four threads share four keys, so that they read neighbouring memory.
             let right = batch_right(batch) + min(first + lane / 4u * 4u + QUAD, vec4(end - 1u)) * other_right(1u);
@@ -233,7 +254,8 @@ fn kernel_lone_attention(task: u32, lane: u32) {
             }
             left_slab[lane] = products;
             workgroupBarrier();
-            products = left_slab[lane & ~3u] + left_slab[(lane & ~3u) + 1u] + left_slab[(lane | 3u) - 1u] + left_slab[lane | 3u];
+            products = left_slab[lane & ~3u] + left_slab[(lane & ~3u) + 1u]
+                + left_slab[(lane | 3u) - 1u] + left_slab[lane | 3u];
             if first + lane < end { share = vec2(pair_score(products[lane % 4u], batch, owner, first + lane), 1.0); }
         }
         let merged = merge_exponentials(found, tree_total(Seat(task, lane, lane), share));

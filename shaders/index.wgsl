@@ -1,6 +1,6 @@
 // Gather and scatter: `values` move from or to the places in `table` that `index` names.
 
-// Keeps the first bad index for the next read to find. `gpu/readback.rs` decodes the record.
+// Keeps the first bad index for the next read to find. `src/gpu/readback.rs` decodes the record.
 fn report_index(index: i64) {
     if atomicExchange(&fault[0], 1u) == 0u {
         atomicStore(&fault[1], p.op);

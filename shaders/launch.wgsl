@@ -1,10 +1,23 @@
-// The three ways into a kernel. Each unfolds the grid, and calls the function that the launch bound to KERNEL.
+// Read this file first. It has the three ways into a kernel, each of which unfolds the grid and calls KERNEL.
 //
-// All the shaders share one namespace. Names in capitals that no file defines are bound by the launch, `p` holds its
-// parameters, and `T` is its compute type, whose functions are `T_add`, `T_max` and so on. See `gpu/shader.rs`.
+// All the files share one namespace, and a shader gets only the items that it uses. What no file defines comes from the
+// kernel's `Launch` in `src/gpu/kernels/`:
+//
+//   name                    is                                             from
+//   p.length                a parameter                                    count, counts, words, float
+//   FOLD, CENTERED          another name, or true or false                 define, flag
+//   input_load, out_store   the functions of `operand.wgsl`                input, output, operand and their kin
+//   kept_input(i)           where element i of the walk `kept` is in       walk
+//                           the operand `input`
+//   T, T_add                the compute type, and its functions            new
+//
+// `src/gpu/library.rs` drops comments and indentation as the crate compiles, so they cost no download, though names do.
+// It takes each unindented line to start an item, so all other lines of an item but its closing brace are indented.
 
 const LANES = 256u;
 const NOWHERE = 0xffffffffu;
+// A quad is four neighbouring elements, and these are their places from the first.
+const QUAD = vec4(0u, 1u, 2u, 3u);
 
 @group(0) @binding(0) var<uniform> p: Parameters;
 
@@ -27,6 +40,7 @@ fn group_of(call: Invocation) -> u32 { return p.first_group + call.group.y * cal
     if task < p.tasks { KERNEL(task, lane); }
 }
 
+// A thread's task, its number in the task's team, and its number in the workgroup.
 struct Seat {
     task: u32,
     member: u32,

@@ -3,6 +3,8 @@
 //
 // The right factor is read through RIGHT_COLUMN, which does the work that a column's elements share, and RIGHT_AT.
 
+fn left_four(at: vec4u) -> vec4f { return vec4(left_load(at.x), left_load(at.y), left_load(at.z), left_load(at.w)); }
+
 fn strided_column(batch: u32, column: u32) -> u32 { return batch_right(batch) + column_right(column); }
 
 fn strided_at(column: u32, k: u32) -> f32 { return right_load(column + depth_right(k)); }
@@ -66,8 +68,8 @@ fn kernel_tiled_product(task: u32, lane: u32) {
     // Rows and columns past the edge repeat the last, and their results are dropped.
     let left_job = select(own, own.yx, p.left_runs_deep != 0u);
     let right_job = select(own, own.yx, p.right_runs_deep != 0u);
-    let rows = min(corner.x + 4u * left_job.y + vec4(0u, 1u, 2u, 3u), vec4(p.rows - 1u));
-    let columns = min(corner.y + 4u * right_job.y + vec4(0u, 1u, 2u, 3u), vec4(p.columns - 1u));
+    let rows = min(corner.x + 4u * left_job.y + QUAD, vec4(p.rows - 1u));
+    let columns = min(corner.y + 4u * right_job.y + QUAD, vec4(p.columns - 1u));
     let left = batch_left(batch) + vec4(row_left(rows.x), row_left(rows.y), row_left(rows.z), row_left(rows.w));
     let right = array(
         RIGHT_COLUMN(batch, columns.x), RIGHT_COLUMN(batch, columns.y),
@@ -84,7 +86,8 @@ fn kernel_tiled_product(task: u32, lane: u32) {
         var right_quad = vec4f();
         let k = first + right_job.x;
         if k < end {
-            right_quad = vec4(RIGHT_AT(right[0], k), RIGHT_AT(right[1], k), RIGHT_AT(right[2], k), RIGHT_AT(right[3], k));
+            right_quad = vec4(
+                RIGHT_AT(right[0], k), RIGHT_AT(right[1], k), RIGHT_AT(right[2], k), RIGHT_AT(right[3], k));
         }
         left_slab[left_job.x * SLAB_PITCH + left_job.y] = left_quad;
         right_slab[right_job.x * SLAB_PITCH + right_job.y] = right_quad;

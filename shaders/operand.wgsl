@@ -1,7 +1,8 @@
 // Access to one window's elements. It is copied for each operand, with the operand's name for `X`.
 //
 // MEMORY is its binding, an array of words, and an element is WIDTH bits, held as BITS. The launch defines `X_word`,
-// `X_quad`, `X_put`, `X_decode` and `X_encode`, and makes `X_get`, `X_get4` and `X_set` mean the forms that suit the width.
+// `X_quad`, `X_put`, `X_decode` and `X_encode`. It makes `X_get`, `X_get4` and `X_set` mean the forms that suit the
+// width: `packed` for less than a word, `single` for one word, and `double` for two.
 
 fn X_load(i: u32) -> VALUE { return X_decode(X_get(p.X_offset + i)); }
 

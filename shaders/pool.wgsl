@@ -6,7 +6,9 @@ struct Box {
     step: vec3u,
 }
 
-fn coordinates(i: u32, size: vec3u) -> vec3u { return vec3(i / size.z / size.y % size.x, i / size.z % size.y, i % size.z); }
+fn coordinates(i: u32, size: vec3u) -> vec3u {
+    return vec3(i / size.z / size.y % size.x, i / size.z % size.y, i % size.z);
+}
 
 fn volume(size: vec3u) -> u32 { return size.x * size.y * size.z; }
 
@@ -32,6 +34,7 @@ fn sliding_pools(at: vec3u) -> Box {
     return Box(first, saturating_sub(min((at + p.padding) / p.stride + 1u, p.in_size), first), vec3(1u));
 }
 
+// `(index * inputs + extra) / outputs`, in 64 bits.
 fn scaled_index(index: u32, inputs: u32, outputs: u32, extra: u32) -> u32 {
     return unsigned_divide(i64_add(full_product(index, inputs), vec2(extra, 0u)), vec2(outputs, 0u)).x;
 }
@@ -47,6 +50,7 @@ fn adaptive_box(at: vec3u) -> Box {
     return Box(first, end - first, vec3(1u));
 }
 
+// Candidates are compared as in `reduce.wgsl`.
 fn kernel_max_pool(seat: Seat) {
     let base = seat.task / volume(p.out_size) * volume(p.in_size);
     let box = BOX(coordinates(seat.task, p.out_size));

@@ -1,7 +1,7 @@
 // The products of `matmul.wgsl`, for factors that can be read four elements at a time: each is dense along one of its
 // dimensions, and every line along that starts on a multiple of 4. What a load takes from past a line's end is dropped.
 
-// For few rows: a team for each 4 neighbouring outputs. The rows of a column are neighbouring tasks, and share its loads.
+// For few rows: a team for each 4 neighbouring outputs. A column's rows are neighbouring tasks, and share its loads.
 fn kernel_thin_quads(seat: Seat) {
     let quads = (p.columns + 3u) / 4u;
     let row = seat.task % p.rows;
@@ -31,8 +31,8 @@ fn kernel_thin_quads(seat: Seat) {
 
 fn add_quads(a: vec4f, b: vec4f) -> vec4f { return a + b; }
 
-// A workgroup makes a tile of 64 by 64 outputs, 32 deep at a time, or if WIDE, of 128 by 128, 16 deep. Each thread keeps
-// one or four squares of 4 by 4 outputs in registers.
+// A workgroup makes a tile of 64 by 64 outputs, 32 deep at a time, or if WIDE, of 128 by 128, 16 deep. Each thread
+// keeps one or four squares of 4 by 4 outputs in registers.
 const SIDE_QUADS = select(16u, 32u, WIDE);
 const DEPTH_QUADS = 128u / SIDE_QUADS;
 
@@ -54,10 +54,14 @@ fn slab_block(place: u32) -> mat4x4f {
 // `sums[row][column]`, plus the products of four depths of `a[depth][row]` and `b[depth][column]`.
 fn add_block(sums: mat4x4f, a: mat4x4f, b: mat4x4f) -> mat4x4f {
     let rows = transpose(a);
-    return mat4x4f(add_row(sums[0], rows[0], b), add_row(sums[1], rows[1], b), add_row(sums[2], rows[2], b), add_row(sums[3], rows[3], b));
+    return mat4x4f(
+        add_row(sums[0], rows[0], b), add_row(sums[1], rows[1], b),
+        add_row(sums[2], rows[2], b), add_row(sums[3], rows[3], b));
 }
 
-fn add_row(sum: vec4f, a: vec4f, b: mat4x4f) -> vec4f { return sum + a.x * b[0] + a.y * b[1] + a.z * b[2] + a.w * b[3]; }
+fn add_row(sum: vec4f, a: vec4f, b: mat4x4f) -> vec4f {
+    return sum + a.x * b[0] + a.y * b[1] + a.z * b[2] + a.w * b[3];
+}
 
 fn kernel_tiled_quads(task: u32, lane: u32) {
     let tiles = (vec2(p.rows, p.columns) - 1u) / (4u * SIDE_QUADS) + 1u;
@@ -66,12 +70,13 @@ fn kernel_tiled_quads(task: u32, lane: u32) {
     let part = task / tiles.y / tiles.x / p.batches;
     let own = vec2(lane / 16u, lane % 16u);
 
-    // Half of the threads fetch each factor. Each takes a block of 4 by 4, such that neighbours read neighbouring memory,
-    // and turns it in its registers if it runs deep. Pairs are of a place across the factor and one in depth.
+    // Half of the threads fetch each factor. Each takes a block of 4 by 4, such that neighbours read neighbouring
+    // memory, and turns it in its registers if it runs deep. Pairs are of a place across the factor and one in depth.
     let is_left = lane < 128u;
     let runs_deep = select(p.right_runs_deep, p.left_runs_deep, is_left) != 0u;
     let seat = lane % 128u;
-    let job = select(vec2(seat % SIDE_QUADS, seat / SIDE_QUADS), vec2(seat / DEPTH_QUADS, seat % DEPTH_QUADS), runs_deep);
+    let job = select(
+        vec2(seat % SIDE_QUADS, seat / SIDE_QUADS), vec2(seat / DEPTH_QUADS, seat % DEPTH_QUADS), runs_deep);
     let start = select(batch_right(batch), batch_left(batch), is_left);
     let steps = select(vec2(column_right(1u), depth_right(1u)), vec2(row_left(1u), depth_left(1u)), is_left);
     let last = vec2(select(p.columns, p.rows, is_left), p.depth) - 1u;
@@ -116,6 +121,8 @@ fn kernel_tiled_quads(task: u32, lane: u32) {
     var results = sums;
     for (var i = 0u; i < select(16u, 64u, WIDE); i++) {
         let at = corner + 64u * vec2(i / 32u, i / 16u % 2u) + 4u * own + vec2(i / 4u % 4u, i % 4u);
-        if at.x < p.rows && at.y < p.columns { store_product(part, batch, at.x, at.y, results[i / 16u][i / 4u % 4u][i % 4u]); }
+        if at.x < p.rows && at.y < p.columns {
+            store_product(part, batch, at.x, at.y, results[i / 16u][i / 4u % 4u][i % 4u]);
+        }
     }
 }

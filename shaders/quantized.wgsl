@@ -1,4 +1,4 @@
-// Quantised matrices, whose layout is in `kernel/packing.rs`. `p.low` and `p.high` hold the levels of 4-bit codes.
+// Quantised matrices, whose layout is in `src/kernel/packing.rs`. `p.low` and `p.high` hold the levels of 4-bit codes.
 
 fn code_level(code: u32) -> f32 {
     let levels = select(p.low, p.high, code > 7u);
@@ -31,7 +31,9 @@ fn kernel_dequantize(task: u32) {
     let fours = (p.columns + 3u) / 4u;
     let column = task % fours * 4u;
     let weights = four_weights(task / fours, column);
-    for (var i = 0u; i < min(4u, p.columns - column); i++) { out_store(task / fours * p.columns + column + i, weights[i]); }
+    for (var i = 0u; i < min(4u, p.columns - column); i++) {
+        out_store(task / fours * p.columns + column + i, weights[i]);
+    }
 }
 
 // The input is taken to end in zeros.
@@ -46,7 +48,8 @@ fn kernel_quantized_linear(seat: Seat) {
     var share = 0.0;
     for (var four = seat.member; four < (p.columns + 3u) / 4u; four += p.team) {
         let at = 4u * four;
-        let x = vec4(padded_input(row, at), padded_input(row, at + 1u), padded_input(row, at + 2u), padded_input(row, at + 3u));
+        let x = vec4(
+            padded_input(row, at), padded_input(row, at + 1u), padded_input(row, at + 2u), padded_input(row, at + 3u));
         share += dot(x, four_weights(feature, at));
     }
     let total = TEAM_TOTAL(seat, share);
@@ -62,7 +65,7 @@ fn nearest_code(value: f32) -> u32 {
     return code;
 }
 
-// The bits of the scale for the pairs of weights from `first` on, as `cpu/quantized/blocks.rs` finds it.
+// The bits of the scale for the pairs of weights from `first` on, as `src/cpu/quantized/blocks.rs` finds it.
 fn fitted_scale(row: u32, first: u32) -> u32 {
     var peak = 0.0;
     for (var i = 0u; i < 16u; i++) {
@@ -95,7 +98,8 @@ fn kernel_quantize(task: u32) {
     for (var i = 0u; i < 4u; i++) { out_store(block + i, i32(scales >> (8u * i))); }
     for (var i = 0u; i < p.block_bytes - 4u; i++) {
         let scale = bfloat16_decode(scales >> ((i & 2u) * 8u));
-        let values = vec2(padded_input(row, first + i), padded_input(row, first + i + 16u)) / select(scale, 1.0, scale == 0.0);
+        let values = vec2(padded_input(row, first + i), padded_input(row, first + i + 16u))
+            / select(scale, 1.0, scale == 0.0);
         var byte = i32(round(clamp(values.x, -127.0, 127.0)));
         if NIBBLES { byte = i32(nearest_code(values.x) | (nearest_code(values.y) << 4u)); }
         out_store(block + 4u + i, byte);

@@ -18,6 +18,7 @@ fn float32_encode(x: f32) -> u32 { return bitcast<u32>(x); }
 fn bfloat16_decode(bits: u32) -> f32 { return bitcast<f32>(bits << 16u); }
 fn bfloat16_encode(x: f32) -> u32 { return select(rounded_shift(bitcast<u32>(x), 16u), 0x7fc0u, f32_is_nan(x)); }
 
+// 0x38000000 is the difference between the two formats' exponent biases, where a float32 has its exponent.
 fn float16_decode(bits: u32) -> f32 {
     let size = bits & 0x7fffu;
     let normal = (size << 13u) + select(0x38000000u, 0x70000000u, size >= 0x7c00u);

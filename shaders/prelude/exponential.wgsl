@@ -1,7 +1,7 @@
 // Exponentials, logarithms, powers and the hyperbolic functions.
 //
-// Here and in the other files, `gpu/tests/numerics.rs` reads each function's bound from its comment and holds it to that.
-// The bounds leave room for a driver that divides to 2.5 ULP.
+// Here and in the other files, `src/gpu/tests/numerics.rs` reads each function's bound from its comment, and holds it
+// to that. The bounds leave room for a driver that divides to 2.5 ULP.
 
 const LN_2 = 0.6931471805599453;
 const LOG2_E = 1.4426950408889634;

@@ -19,13 +19,17 @@ fn i64_add(a: i64, b: i64) -> i64 { return a + b + vec2(0u, u32(a.x + b.x < a.x)
 fn i64_sub(a: i64, b: i64) -> i64 { return a - b - vec2(0u, u32(a.x < b.x)); }
 fn i64_mul(a: i64, b: i64) -> i64 { return full_product(a.x, b.x) + vec2(0u, a.x * b.y + a.y * b.x); }
 fn i64_unsigned_div(a: i64, b: i64) -> i64 { return unsigned_divide(a, b); }
-fn i64_shl(a: i64, count: i64) -> i64 { return select(i64(), unsigned_shl(a, count.x), count.y == 0u && count.x < 64u); }
+
+fn i64_shl(a: i64, count: i64) -> i64 {
+    return select(i64(), unsigned_shl(a, count.x), count.y == 0u && count.x < 64u);
+}
 
 fn i64_shr(a: i64, count: i64) -> i64 {
     let fill = vec2(u32(i32(a.y) >> 31u));
     return unsigned_shr(a ^ fill, select(63u, min(count.x, 63u), count.y == 0u)) ^ fill;
 }
 
+// All 64 bits of the product, from the 16-bit halves of its factors.
 fn full_product(a: u32, b: u32) -> vec2u {
     let low = vec2(a, b) & vec2(0xffffu);
     let high = vec2(a, b) >> vec2(16u);

@@ -10,7 +10,8 @@ fn erf_series(x: f32) -> f32 {
     return TWO_OVER_ROOT_PI * x * (1.0 + z * (-1.0 / 3.0 + z * (1.0 / 10.0 + z * (-1.0 / 42.0 + z * tail))));
 }
 
-// erfc(|x|) for |x| ≥ 0.5. The polynomial is a Chebyshev fit to erfc(x) exp(x²) / t, with t = 2 / (2 + x), up to x = 10.1.
+// erfc(|x|) for |x| ≥ 0.5. The polynomial is a Chebyshev fit to erfc(x) exp(x²) / t, with t = 2 / (2 + x), up to
+// x = 10.1.
 fn erfc_tail(x: f32) -> f32 {
     if exceeds(x, 10.1) { return select(0.0, x, f32_is_nan(x)); }
     let size = abs(x);
