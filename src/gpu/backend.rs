@@ -30,7 +30,7 @@ impl Backend for Gpu {
     fn empty_cache(&self) {
         if let Some(context) = platform::existing_context() {
             // Recipes hold on to their inputs. One that there is no room to store stays as it is.
-            _ = context.health.check().and_then(|()| context.fuser.lock().settle(&context));
+            _ = context.settle();
             context.empty_cache();
         }
     }
@@ -50,7 +50,7 @@ impl Backend for Gpu {
             let context = memory.context();
             context.health.check()?;
             let mut fuser = context.fuser.lock();
-            fuser.compute(context, memory)?;
+            fuser.ensure_stored(context, memory)?;
             fuser.flush(context)?;
             Ok(readback::read(context, (!bytes.is_empty()).then_some((&memory.block()?.buffer, bytes))))
         });

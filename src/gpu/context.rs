@@ -1,9 +1,8 @@
-//! One wgpu device with all that belongs to it. Buffers keep theirs alive, so a lost device's tensors stay apart from
-//! those of the next.
+//! One wgpu device with all that belongs to it. Each tensor keeps its context alive, so a lost device's tensors stay
+//! apart from those of the next.
 //!
-//! Note [lock order]. Locks are taken in this order: the fuser's, a memory's, the queue's, the allocator's.
-//! wgpu's callbacks may run under either, and take
-//! only the locks of [`Health`] and of promises.
+//! Locks are taken in this order: the fuser's, a memory's, the queue's, the allocator's. wgpu's callbacks may run under
+//! any of them, so they take only the locks of [`Health`], of the watcher and of promises.
 
 use std::sync::Arc;
 
@@ -31,7 +30,7 @@ pub(super) struct Limits {
     pub groups_per_dimension: u32,
     /// The most multiply-adds in one submission: about a seventh of a second's work for an integrated GPU.
     pub effort_per_submit: u64,
-    /// A matrix product of fewer terms in all fills too few tiles to gain from them, or to repay their slow compilation.
+    /// A matrix product of fewer terms in all fills too few tiles to gain from them, or to repay compiling them.
     pub least_tiled_terms: u64,
     /// With fewer tiles of 128 by 128 than this, a matrix product takes smaller ones.
     pub least_wide_tiles: usize,
@@ -124,9 +123,9 @@ impl Context {
         let (device, queue) = device.map_err(|reason| error!(Device, "the GPU adapter refused a device: {reason}"))?;
 
         let health = Arc::new(Health::default());
-        let bereaved = health.clone();
+        let callback_health = health.clone();
         device.set_device_lost_callback(move |_, reason| {
-            bereaved.lose(if reason.is_empty() { "it was destroyed" } else { &reason });
+            callback_health.lose(if reason.is_empty() { "it was destroyed" } else { &reason });
         });
         let software = adapter.get_info().device_type == wgpu::DeviceType::Cpu;
         Ok(Self {
@@ -144,8 +143,8 @@ impl Context {
         })
     }
 
-    /// A block of at least `bytes`, from the cache if it has one. It goes back through [`Allocator::release`].
-    pub fn acquire(&self, bytes: u64, purpose: Purpose) -> Result<Block> {
+    /// A block of at least `bytes`, from the cache if it has one. A [`Loan`] gives it back.
+    fn acquire(&self, bytes: u64, purpose: Purpose) -> Result<Block> {
         let limit = self.limits.buffer_bytes;
         ensure!(bytes <= limit, OutOfMemory, "{bytes} bytes are more than the GPU's maxBufferSize of {limit}");
         let size = Allocator::size_class(bytes).min(limit);
@@ -165,6 +164,12 @@ impl Context {
             return Err(self.out_of_memory(format_args!("{bytes} more bytes")));
         };
         Ok(self.allocator.lock().adopt(buffer, purpose))
+    }
+
+    /// Queues all the work that fusion has put off, unless the device is lost.
+    pub fn settle(&self) -> Result<()> {
+        self.health.check()?;
+        self.fuser.lock().settle(self)
     }
 
     pub fn empty_cache(&self) {
@@ -195,18 +200,18 @@ fn describe(name: String, software: bool, limits: &wgpu::Limits) -> Info {
 }
 
 /// A block on loan from its device's cache, to which it returns when dropped.
-pub(super) struct Buffer {
-    pub(super) context: Shared<Context>,
-    pub(super) block: Block,
+pub(super) struct Loan {
+    pub context: Shared<Context>,
+    pub block: Block,
 }
 
-impl Buffer {
-    pub(super) fn new(context: &Shared<Context>, bytes: u64, purpose: Purpose) -> Result<Self> {
+impl Loan {
+    pub fn new(context: &Shared<Context>, bytes: u64, purpose: Purpose) -> Result<Self> {
         Ok(Self { block: context.acquire(bytes, purpose)?, context: context.clone() })
     }
 }
 
-impl Drop for Buffer {
+impl Drop for Loan {
     fn drop(&mut self) {
         self.context.allocator.lock().release(self.block.clone());
     }

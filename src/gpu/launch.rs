@@ -3,12 +3,13 @@
 use smallvec::SmallVec;
 
 use super::{
+    context::Context,
     fusion::{OpenLaunch, Operand, View},
     memory::Memory,
     platform::{self, Shared},
     shader::{Access, Name, Part, Spec},
 };
-use crate::{DType, Result, Scalar, gpu::context::Context, kernel, profiler::recorder, tensor::Window};
+use crate::{DType, Result, Scalar, kernel, profiler::recorder, tensor::Window};
 
 /// The threads in a workgroup, as in `launch.wgsl`.
 pub(super) const LANES: usize = 256;
@@ -17,16 +18,19 @@ pub(super) const LANES: usize = 256;
 #[derive(Clone, Copy)]
 pub(super) struct Team {
     pub size: usize,
+    /// How many lanes apart its members sit.
     spacing: usize,
 }
 
 impl Team {
-    /// For tasks whose `length` values lie side by side. A short task gets one thread, and meets no barrier.
+    /// For tasks whose `length` values lie side by side. Each thread gets at least 16 of them, so a short task has one
+    /// thread, and meets no barrier.
     pub fn along(length: usize) -> Self {
         Self { size: 1 << (length / 16).clamp(1, LANES).ilog2(), spacing: 1 }
     }
 
-    /// For tasks that lie side by side, so that neighbouring threads should take neighbouring tasks.
+    /// For tasks that lie side by side, so that neighbouring threads should take neighbouring tasks. The team
+    /// leaves room in its workgroup for 16 tasks, if there are as many.
     pub fn across(length: usize, tasks: usize) -> Self {
         let size = Self::along(length).size.min(LANES / tasks.min(16).next_power_of_two());
         Self { size, spacing: LANES / size }
@@ -37,7 +41,9 @@ impl Team {
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     Plain,
+    /// See [`Launch::read_once`].
     ReadOnce,
+    /// See [`Launch::result`].
     Result,
 }
 
@@ -49,10 +55,12 @@ struct Argument<'a> {
     role: Role,
 }
 
+/// A builder. Each call gives the kernel a name to use, and one of the `run` methods ends it.
 pub(super) struct Launch<'a> {
     spec: Spec,
     words: Vec<u32>,
     arguments: Vec<Argument<'a>>,
+    /// The greatest of the sizes and strides among the parameters, which must fit in 31 bits.
     largest_count: usize,
     effort: u64,
 }
@@ -72,6 +80,7 @@ impl<'a> Launch<'a> {
 
     /// Sets `p.name` to one, two or three raw words: a `u32`, a `vec2u` or a `vec3u`.
     pub fn words(&mut self, name: Name, words: &[u32]) -> &mut Self {
+        // WGSL aligns a `vec2u` to two words, and a `vec3u` to four.
         self.words.resize(self.words.len().next_multiple_of(words.len().next_power_of_two()), 0);
         self.part(Part::Parameter { name, ty: ["u32", "vec2u", "vec3u"][words.len() - 1] }, words)
     }
@@ -115,16 +124,16 @@ impl<'a> Launch<'a> {
     /// Says that the kernel loads each element of the last operand about once, and does nothing else with it. If the
     /// operand is a recipe, the load then computes it.
     pub fn read_once(&mut self) -> &mut Self {
-        self.cast_as(Role::ReadOnce)
+        self.set_role(Role::ReadOnce)
     }
 
     /// An output for a kernel that stores each element once, and then calls `TAIL` with its place, so that the
     /// pointwise ops that follow can run there.
     pub fn result(&mut self, name: Name, window: &'a Window) -> &mut Self {
-        self.output(name, window).cast_as(if window.layout.is_dense() { Role::Result } else { Role::Plain })
+        self.output(name, window).set_role(if window.layout.is_dense() { Role::Result } else { Role::Plain })
     }
 
-    fn cast_as(&mut self, role: Role) -> &mut Self {
+    fn set_role(&mut self, role: Role) -> &mut Self {
         if let Some(last) = self.arguments.last_mut() {
             last.role = role;
         }
@@ -146,6 +155,7 @@ impl<'a> Launch<'a> {
         self.operand(name, window, self.spec.compute, Access::Read)
     }
 
+    /// An input, or without a window, the constant `absent`.
     pub fn input_or(&mut self, name: Name, window: Option<&'a Window>, absent: Scalar) -> &mut Self {
         match window {
             Some(window) => self.input(name, window),
@@ -172,6 +182,7 @@ impl<'a> Launch<'a> {
     /// Strides that are left out are 0, and negative ones wrap. Dimensions are merged where every operand allows it.
     pub fn walk(&mut self, name: Name, shape: &[usize], operands: &[(Name, &[usize])]) -> &mut Self {
         let stride = |strides: &[usize], dim: usize| strides.get(dim).copied().unwrap_or(0);
+        // From the fastest: each merged dimension's size, and the dimension of `shape` whose strides it has.
         let mut merged: SmallVec<[(usize, usize); 6]> = SmallVec::new();
         for (dim, &size) in shape.iter().enumerate().rev().filter(|&(_, &size)| size != 1) {
             let continues = |run: usize, inner: usize| {

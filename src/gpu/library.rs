@@ -20,7 +20,8 @@ macro_rules! wgsl {
     }};
 }
 
-/// Writes as much of the compact form as fits in `out`, and returns its full length.
+/// Writes as much of the compact form as fits in `out`, and returns its full length. A line that is not indented, and
+/// is no comment or closing brace, starts an item.
 const fn compact(file: &str, out: &mut [u8]) -> usize {
     let file = file.as_bytes();
     let (mut at, mut length) = (0, 0);
@@ -99,7 +100,8 @@ pub(super) fn rewrite(mut text: &str, replace: &mut dyn FnMut(&str, &str, &mut S
 
 /// The item `entry` and all that it needs, from `generated`, which has one item to a line, and from the library.
 ///
-/// Each name in `meanings` is replaced, then `T` and the prefix `T_` become `compute`.
+/// Each name in `meanings` is replaced, then `T` and the prefix `T_` become `compute`. A function of a type that
+/// has none of that name is made from the `ANY_` one in `prelude/generic.wgsl`.
 pub(super) fn link(entry: &str, generated: &str, meanings: &[(String, String)], compute: &str) -> String {
     let generated: HashMap<_, _> = items(generated).collect();
     let find = |name: &str| match generated.get(name).or_else(|| ITEMS.get(name)) {

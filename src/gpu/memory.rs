@@ -4,7 +4,7 @@ use std::sync::{Arc, MutexGuard, Weak};
 
 use super::{
     allocator::{Block, Purpose},
-    context::{Buffer, Context},
+    context::{Context, Loan},
     fusion::Recipe,
     platform::Shared,
 };
@@ -27,19 +27,19 @@ struct Inner {
 #[derive(Default)]
 pub(super) struct State {
     /// Only a recipe may lack one.
-    pub buffer: Option<Buffer>,
+    pub loan: Option<Loan>,
     pub recipe: Option<Arc<Recipe>>,
     /// Whether a kernel has computed the recipe on its way to something else. The next one that needs it stores it.
-    pub is_spent: bool,
+    pub was_inlined: bool,
     /// Whether anything has written or read it.
     pub is_used: bool,
-    /// The recipes that must be computed before it is written.
+    /// The recipes that read it, and so must be stored before it is written.
     pub readers: Recipes,
 }
 
 impl Memory {
     pub(super) fn new(context: Shared<Context>, bytes: u64) -> Result<Self> {
-        let state = State { buffer: Some(Buffer::new(&context, bytes, Purpose::Tensor)?), ..State::default() };
+        let state = State { loan: Some(Loan::new(&context, bytes, Purpose::Tensor)?), ..State::default() };
         Ok(Self(Arc::new(Inner { context, bytes, state: Lock::new(state) })))
     }
 
@@ -85,11 +85,11 @@ impl Memory {
     pub(super) fn block(&self) -> Result<Block> {
         let mut state = self.state();
         state.is_used = true;
-        let buffer = match state.buffer.take() {
-            Some(buffer) => buffer,
-            None => Buffer::new(self.context(), self.bytes(), Purpose::Tensor)?,
+        let loan = match state.loan.take() {
+            Some(loan) => loan,
+            None => Loan::new(self.context(), self.bytes(), Purpose::Tensor)?,
         };
-        Ok(state.buffer.insert(buffer).block.clone())
+        Ok(state.loan.insert(loan).block.clone())
     }
 }
 
@@ -99,6 +99,7 @@ pub(super) struct Recipes(Vec<Weak<Inner>>);
 
 impl Recipes {
     pub fn push(&mut self, memory: &Memory) {
+        // A full list sheds what is no longer waiting before it grows.
         if self.0.len() == self.0.capacity() {
             self.0 = self.waiting().iter().map(|memory| Arc::downgrade(&memory.0)).collect();
             self.0.reserve(self.0.len() + 1);

@@ -1,7 +1,17 @@
 //! The GPU: WGSL kernels through wgpu, on Vulkan, Metal, DirectX 12 or WebGPU.
 //!
-//! The GPU runs on its own clock. Ops return at once, and only reads wait. So a fault that only the GPU can see, such as
-//! an index out of range, is reported by the next read or [`synchronize`], on whichever thread that is.
+//! The GPU runs on its own clock. Ops return at once, and only reads wait. So a fault that only the GPU can see, such
+//! as an index out of range, is reported by the next read or [`synchronize`], on whichever thread that is.
+
+// Work goes this way:
+//
+// 1. `backend` hands each call to its family in `kernels`, which cuts it into pieces that can be bound.
+// 2. The family describes a `launch`, or for pointwise work a recipe.
+// 3. `fusion` puts recipes off, joins them to launches, and has `binding` choose what each launch binds.
+// 4. `queue` batches the launches. For one of a new kind, `shader` writes WGSL, and `library` links it with `shaders/`.
+// 5. `readback` submits the batch, and brings back bytes and errors.
+//
+// A storage's `memory` borrows a block from the `allocator`. All of these belong to one device's `context`.
 
 mod allocator;
 mod backend;
@@ -124,10 +134,8 @@ fn flushed_context() -> Option<platform::Shared<context::Context>> {
 
 /// Resolves when all that was asked of the GPU before this call is done, with any error that it raised.
 pub fn synchronize() -> impl Future<Output = Result<()>> {
-    let finished = platform::existing_context().map(|context| {
-        let settled = context.health.check().and_then(|()| context.fuser.lock().settle(&context));
-        settled.map(|()| readback::read(&context, None))
-    });
+    let finished =
+        platform::existing_context().map(|context| context.settle().map(|()| readback::read(&context, None)));
     async {
         match finished {
             Some(finished) => finished?.await.map(drop),

@@ -21,8 +21,8 @@ use crate::profiler::{
 
 /// Enough to spread the cost of a submit, and few enough that the GPU starts early.
 const BATCH_DISPATCHES: usize = 32;
-/// Holds a batch's parameters.
-const RING_BYTES: usize = 64 << 10;
+/// The room for a batch's parameters.
+const UNIFORM_BYTES: usize = 64 << 10;
 /// The driver stages each upload, and loses the device if it cannot. So no more than this is left staged.
 const UPLOAD_CHUNK: usize = 32 << 20;
 /// Past this many, the cached bind groups are mostly those of blocks that are gone.
@@ -45,6 +45,7 @@ struct Pipeline {
     layout: wgpu::BindGroupLayout,
 }
 
+/// A dispatch in the batch that has not been submitted yet.
 struct Waiting {
     pipeline: wgpu::ComputePipeline,
     bind_group: wgpu::BindGroup,
@@ -63,9 +64,11 @@ pub(super) struct Queue {
     batch_effort: u64,
     /// The ids of the blocks that `batch` uses.
     batch_blocks: Vec<u64>,
-    /// Each batch's parameters start again at 0, as a write to `ring` is ordered after the batches already submitted.
-    ring: wgpu::Buffer,
+    /// Each batch's parameters start again at 0, as a write to this is ordered after the batches already submitted.
+    uniform: wgpu::Buffer,
+    /// The parameters of `batch`, which go to `uniform` when it is submitted.
     parameters: Vec<u8>,
+    /// How much has been uploaded since the last submit.
     staged_bytes: usize,
     /// Where kernels record a bad index, and whether one that might has been launched since it was last read.
     pub fault: wgpu::Buffer,
@@ -89,7 +92,7 @@ impl Queue {
             batch: Vec::new(),
             batch_effort: 0,
             batch_blocks: Vec::new(),
-            ring: buffer(RING_BYTES as u64, BufferUsages::UNIFORM),
+            uniform: buffer(UNIFORM_BYTES as u64, BufferUsages::UNIFORM),
             parameters: Vec::new(),
             staged_bytes: 0,
             fault: buffer(FAULT_BYTES, BufferUsages::STORAGE | BufferUsages::COPY_SRC),
@@ -118,7 +121,7 @@ impl Queue {
         });
         let size = size_of_val(parameters).next_multiple_of(16);
         let is_long = !self.batch.is_empty() && self.batch_effort + effort > context.limits.effort_per_submit;
-        if is_long || self.parameters.len() + size > RING_BYTES {
+        if is_long || self.parameters.len() + size > UNIFORM_BYTES {
             self.submit(context);
         }
         let span = timing::dispatching(spec, events);
@@ -127,6 +130,7 @@ impl Queue {
         self.parameters.resize(start + size.next_multiple_of(BINDING_ALIGNMENT as usize), 0);
 
         let bind_group = self.bind_group(context, number, size as u64, bindings, spec.reports_faults);
+        // Too many groups for one dimension are folded into rows, which `group_of` in `launch.wgsl` unfolds.
         let rows = (groups as u32).div_ceil(context.limits.groups_per_dimension);
         let (pipeline, grid) = (self.pipelines[number].pipeline.clone(), [(groups as u32).div_ceil(rows), rows]);
         let stamp = span.0.and_then(|event| timing::stamp(event, context, spec, &pipeline));
@@ -156,7 +160,7 @@ impl Queue {
             self.bind_groups.clear();
         }
         let make = || {
-            let entries: Vec<_> = [(&self.ring, 0..parameter_bytes)]
+            let entries: Vec<_> = [(&self.uniform, 0..parameter_bytes)]
                 .into_iter()
                 .chain(bindings.iter().map(|binding| (&binding.block.buffer, binding.bytes.clone())))
                 .chain(reports_faults.then_some((&self.fault, 0..FAULT_BYTES)))
@@ -211,8 +215,9 @@ impl Queue {
         let _span = recorder::span(|| ("submit".into(), EventKind::Submit));
         let mut encoder = context.device.create_command_encoder(&Default::default());
         if !self.batch.is_empty() {
-            self.queue.write_buffer(&self.ring, 0, &self.parameters);
+            self.queue.write_buffer(&self.uniform, 0, &self.parameters);
         }
+        // One pass for all, but that a dispatch which is timed has its own.
         for together in self.batch.chunk_by(|a, b| a.stamp.is_none() && b.stamp.is_none()) {
             let timestamp_writes = together[0].stamp.as_ref().map(Stamp::writes);
             let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });

@@ -9,7 +9,7 @@ use std::{
 
 use super::{
     allocator::Purpose,
-    context::{Buffer, Context, Health},
+    context::{Context, Health, Loan},
     platform::{self, Shared},
     promise::promise,
     queue::FAULT_BYTES,
@@ -31,6 +31,7 @@ pub(super) fn read(context: &Shared<Context>, source: Option<(&wgpu::Buffer, Ran
     })
 }
 
+/// Submits the copies for a read, and has the watcher see it through.
 fn start(context: &Shared<Context>, source: Option<(&wgpu::Buffer, Range<u64>)>) -> Result<Readback> {
     context.health.check()?;
     let data = source.map(|(buffer, bytes)| Staging::new(context, buffer.clone(), bytes)).transpose()?;
@@ -99,15 +100,15 @@ struct Staging {
     source: wgpu::Buffer,
     words: Range<u64>,
     wanted: Range<usize>,
-    buffer: Buffer,
+    loan: Loan,
 }
 
 impl Staging {
     fn new(context: &Shared<Context>, source: wgpu::Buffer, bytes: Range<u64>) -> Result<Self> {
         let words = bytes.start & !3..bytes.end.next_multiple_of(4);
-        let buffer = Buffer::new(context, words.end - words.start, Purpose::Readback)?;
+        let loan = Loan::new(context, words.end - words.start, Purpose::Readback)?;
         let wanted = (bytes.start - words.start) as usize..(bytes.end - words.start) as usize;
-        Ok(Self { source, words, wanted, buffer })
+        Ok(Self { source, words, wanted, loan })
     }
 
     fn size(&self) -> u64 {
@@ -115,15 +116,15 @@ impl Staging {
     }
 
     fn encode_copy(&self, encoder: &mut wgpu::CommandEncoder) {
-        encoder.copy_buffer_to_buffer(&self.source, self.words.start, &self.buffer.block.buffer, 0, self.size());
+        encoder.copy_buffer_to_buffer(&self.source, self.words.start, &self.loan.block.buffer, 0, self.size());
     }
 
     /// Starts to map the buffer, whose copy has been submitted.
     fn fetch(self) -> impl Future<Output = Result<Vec<u8>>> {
         let (supply, mapped) = promise();
-        self.buffer.block.buffer.map_async(wgpu::MapMode::Read, ..self.size(), supply);
+        self.loan.block.buffer.map_async(wgpu::MapMode::Read, ..self.size(), supply);
         async move {
-            let Buffer { context, block } = &self.buffer;
+            let Loan { context, block } = &self.loan;
             if mapped.await.is_err() {
                 // wgpu takes a buffer whose mapping failed to be mapped still.
                 context.allocator.lock().distrust_all();
@@ -136,7 +137,7 @@ impl Staging {
     }
 
     fn copy_out(&self) -> Result<Vec<u8>> {
-        let view = self.buffer.block.buffer.get_mapped_range(..self.size());
+        let view = self.loan.block.buffer.get_mapped_range(..self.size());
         let view = view.map_err(|reason| error!(DeviceLost, "the GPU's answer to a read is gone: {reason}"))?;
         let (mut bytes, size) = (Vec::new(), self.wanted.len());
         ensure!(bytes.try_reserve_exact(size).is_ok(), OutOfMemory, "main memory has no room for {size} more bytes");
@@ -145,6 +146,7 @@ impl Staging {
     }
 }
 
+/// A driver's error as ours. It counts as a refusal, which spoils the reads that are under way.
 fn translate(context: &Context, error: &wgpu::Error) -> Error {
     context.watcher.refusals.fetch_add(1, Relaxed);
     match error {

@@ -29,14 +29,14 @@ pub(super) enum Part {
     Meaning { name: Name, meaning: Name },
     /// `name_load`, which gives one value of the compute type for every element.
     Constant { name: Name },
-    /// `name_load`, `name_store` and the rest of `operand.wgsl`, which deal in values of dtype `value`. One without a name
-    /// goes by its number among the launch's operands.
+    /// `name_load`, `name_store` and the rest of `operand.wgsl`, which deal in values of dtype `value`. One without a
+    /// name goes by its number among the launch's operands.
     Operand { name: Name, stored: DType, value: DType, binding: usize },
     /// `name_operand(i)` for each operand: how far into it element `i` of a `rank`-dimensional space lies.
     Walk { name: Name, rank: usize, operands: SmallVec<[Name; 4]> },
     /// `name_load`, for an input that is not stored. The loads of `steps` read the operands from number `first` on.
     Computed { name: Name, stored: DType, value: DType, steps: Vec<Step>, first: usize },
-    /// A part of `TAIL`, which stores what `steps` give in the operand after theirs, through a walk of `rank` dimensions.
+    /// A part of `TAIL`, which stores what `steps` give in the operand after theirs, by a walk of `rank` dimensions.
     Statement { steps: Vec<Step>, first: usize, rank: usize, by_words: bool },
 }
 
@@ -145,14 +145,17 @@ impl Spec {
     }
 }
 
+/// The generated half of a shader, as it grows.
 #[derive(Default)]
 struct Writer {
+    /// The fields of `p`.
     fields: String,
-    /// One to a line.
+    /// Top-level declarations, one to a line.
     items: String,
     meanings: Vec<(String, String)>,
     /// The body of `TAIL`.
     tail: String,
+    /// How many operands have been defined.
     operands: usize,
     /// How many names have been made up.
     names: usize,
@@ -169,6 +172,7 @@ impl Writer {
         self.items += &format!("fn {name}_load(i: u32) -> T {{ return {bits}; }}\n");
     }
 
+    /// Copies `operand.wgsl` for one operand, with the functions that it leaves to the launch.
     fn operand(&mut self, name: Name, stored: DType, value: DType, binding: usize, access: Access) {
         let name = if name.is_empty() { &format!("operand{}", self.operands) } else { name };
         self.operands += 1;
@@ -265,15 +269,15 @@ impl Writer {
                 }
                 Step::Apply { text, compute, ref operands, stored } => {
                     let mut call = self.formula(text, value_type(compute)) + "(";
+                    // A formula may be given more inputs than it names.
                     for &(step, dtype) in operands.iter().take(text.operands.len()) {
                         call += &(decoded(&format!("s{step}"), dtype, compute) + ", ");
                     }
+                    call += ")";
                     // So that a driver does not regroup or contract the arithmetic of separate ops.
-                    let call = if stored == DType::Float32 && compute == stored {
-                        format!("settled({call}))")
-                    } else {
-                        call + ")"
-                    };
+                    if stored == DType::Float32 && compute == stored {
+                        call = format!("settled({call})");
+                    }
                     format!("{stored}_encode({})", converted(&call, compute, stored))
                 }
             };
@@ -282,6 +286,7 @@ impl Writer {
         (body, operand)
     }
 
+    /// Adds a statement to `TAIL`. Its parameters are those of its steps, its count, and those of its output's place.
     fn statement(&mut self, steps: &[Step], first: usize, rank: usize, by_words: bool) {
         let (body, out) = self.steps(steps, first);
         let bits = if let Some(&Step::Apply { stored, .. }) = steps.last() { bits_type(stored) } else { "" };

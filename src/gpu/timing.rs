@@ -30,7 +30,7 @@ thread_local! {
 
 #[derive(Default)]
 struct Timer {
-    /// That of the device that the sets belong to.
+    /// The health of the device that the sets belong to, which also tells that device from a later one.
     health: Arc<Health>,
     /// Two queries for each of the first `stamped` dispatches.
     sets: Vec<wgpu::QuerySet>,
@@ -98,7 +98,7 @@ pub(super) fn stamp(event: Ticket, context: &Context, spec: &Spec, pipeline: &wg
 pub(crate) fn flush() {
     if let Some(context) = platform::existing_context() {
         // Work that fails stays put off, and its error comes with the read that needs it.
-        _ = context.health.check().and_then(|()| context.fuser.lock().settle(&context));
+        _ = context.settle();
         context.queue.lock().submit(&context);
     }
 }

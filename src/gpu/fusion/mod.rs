@@ -1,7 +1,7 @@
 //! Fusion: since only reads wait for the GPU, pointwise work can be put off, and then done together.
 //!
-//! - A pointwise result stays a [`Recipe`], which takes no buffer. Whatever reads it computes it on the way, once; after
-//!   that, or before one of its inputs is written, it is stored.
+//! - A pointwise result stays a [`Recipe`], which takes no buffer. Whatever reads it computes it on the way, once;
+//!   after that, or before one of its inputs is written, it is stored.
 //! - Storing is a *statement*. Statements join the launch that is still open, as long as no thread could see another's
 //!   writes. That launch may be a kernel such as a matrix product, which then runs them on each result that it stores.
 //!
@@ -61,9 +61,11 @@ pub(super) enum Term {
 pub(super) struct Recipe {
     text: Text,
     compute: DType,
+    /// The dtype of the result.
     dtype: DType,
     count: usize,
     terms: Vec<Term>,
+    /// The length of the longest chain of recipes that ends in it.
     depth: usize,
     /// The ids of the stored memories that it came to rest on when it was made.
     leaves: SmallVec<[usize; MOST_LEAVES]>,
@@ -121,14 +123,15 @@ pub(super) struct Fuser {
 }
 
 impl Fuser {
-    /// Makes `out` hold what `recipe` gives. If `may_overlap`, two of its elements may share a place.
+    /// Makes `out` hold what `recipe` gives: by keeping the recipe if that is allowed, else by a statement.
+    /// If `may_overlap`, two of its elements may share a place.
     pub fn assign(&mut self, context: &Context, mut recipe: Recipe, out: &View, may_overlap: bool) -> Result<()> {
         if !is_enabled() || !recipe.can_stand_for(out) {
             self.prepare_to_write(context, &out.memory)?;
-            return self.store(context, &recipe, out, may_overlap);
+            return self.add_statement(context, &recipe, out, may_overlap);
         }
         if !recipe.measure() {
-            recipe.inputs().try_for_each(|input| self.compute(context, input))?;
+            recipe.inputs().try_for_each(|input| self.ensure_stored(context, input))?;
             recipe.measure();
         }
         for input in recipe.inputs() {
@@ -138,8 +141,8 @@ impl Fuser {
         }
         self.recipes.push(&out.memory);
         let mut state = out.memory.state();
-        // `zeros` and its kin are how a program claims memory.
-        state.buffer.take_if(|_| !recipe.is_fill());
+        // A recipe needs no block. A fill keeps its own, since `zeros` and its kin are how a program claims memory.
+        state.loan.take_if(|_| !recipe.is_fill());
         (state.recipe, state.is_used) = (Some(Arc::new(recipe)), true);
         Ok(())
     }
@@ -149,7 +152,7 @@ impl Fuser {
         for Operand { view, access, .. } in &launch.operands {
             match *access >= Access::Write {
                 true => self.prepare_to_write(context, &view.memory)?,
-                false => self.compute(context, &view.memory)?,
+                false => self.ensure_stored(context, &view.memory)?,
             }
         }
         let mut unplaced = once.len();
@@ -162,7 +165,7 @@ impl Fuser {
             };
             // Stored by the kernel that is still open, it costs no dispatch, now or when it is needed again.
             if input.view.memory.recipe().is_some_and(rests_on_open) {
-                self.compute(context, &input.view.memory)?;
+                self.ensure_stored(context, &input.view.memory)?;
             }
             let program = self.flatten(context, &|| Program::reading(&input.view, room))?;
             match input.view.memory.recipe() {
@@ -179,10 +182,10 @@ impl Fuser {
     }
 
     /// Sees to it that `memory` is stored by the time that the open launch has run.
-    pub fn compute(&mut self, context: &Context, memory: &Memory) -> Result<()> {
+    pub fn ensure_stored(&mut self, context: &Context, memory: &Memory) -> Result<()> {
         let Some(recipe) = memory.recipe() else { return Ok(()) };
         let out = View { memory: memory.clone(), dtype: recipe.dtype, walk: Walk::run(0, recipe.count) };
-        self.store(context, &recipe, &out, false)?;
+        self.add_statement(context, &recipe, &out, false)?;
         memory.state().recipe = None;
         Ok(())
     }
@@ -192,7 +195,8 @@ impl Fuser {
         self.open.take().map_or(Ok(()), |open| open.dispatch(context))
     }
 
-    /// Before an allocation: lets go of large blocks that only statements still need. A kernel waits for its tail anyway.
+    /// Before an allocation, queues the open launch if nothing else keeps one of its large blocks alive. One with a
+    /// kernel stays open, since the allocation is likely to be for a statement that can join it.
     pub fn release_orphans(&mut self, context: &Context) -> Result<()> {
         let hoards = self.open.as_ref().is_some_and(|open| open.tail.is_none() && open.hoards(SMALL_BYTES));
         if hoards { self.flush(context) } else { Ok(()) }
@@ -202,23 +206,25 @@ impl Fuser {
     pub fn settle(&mut self, context: &Context) -> Result<()> {
         // The newest come first, and take care of those that they read.
         for memory in self.recipes.waiting().iter().rev() {
-            if !memory.state().is_spent {
-                self.compute(context, memory)?;
+            if !memory.state().was_inlined {
+                self.ensure_stored(context, memory)?;
             }
         }
         self.flush(context)
     }
 
+    /// Stores `memory`, and the recipes that read it, while it still holds its old values.
     fn prepare_to_write(&mut self, context: &Context, memory: &Memory) -> Result<()> {
-        self.compute(context, memory)?;
+        self.ensure_stored(context, memory)?;
         let readers = memory.state().readers.waiting();
-        readers.iter().try_for_each(|reader| self.compute(context, reader))?;
+        readers.iter().try_for_each(|reader| self.ensure_stored(context, reader))?;
         let mut state = memory.state();
         (state.readers, state.is_used) = (Recipes::default(), true);
         Ok(())
     }
 
-    fn store(&mut self, context: &Context, recipe: &Recipe, out: &View, may_overlap: bool) -> Result<()> {
+    /// Has the open launch write what `recipe` gives to `out`, or if it cannot, opens a new one that does.
+    fn add_statement(&mut self, context: &Context, recipe: &Recipe, out: &View, may_overlap: bool) -> Result<()> {
         let program = self.flatten(context, &|| Program::of(recipe, context.limits.bindings - 1))?;
         // Whatever can fail does so now, at the op, and not when a later one closes the launch.
         out.memory.block()?;
@@ -237,10 +243,10 @@ impl Fuser {
         loop {
             match write() {
                 Ok(program) => {
-                    program.inlined.iter().for_each(|memory| memory.state().is_spent = true);
+                    program.inlined.iter().for_each(|memory| memory.state().was_inlined = true);
                     return Ok(program);
                 }
-                Err(obstacle) => self.compute(context, &obstacle)?,
+                Err(obstacle) => self.ensure_stored(context, &obstacle)?,
             }
         }
     }

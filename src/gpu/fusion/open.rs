@@ -1,6 +1,6 @@
 //! A launch that has not gone to the queue yet, and so can still take on pointwise statements.
 
-use super::{Program, View, Walk, program::count_distinct};
+use super::{Program, View, Walk, program::count_bindings};
 use crate::{
     DType, Result,
     gpu::{
@@ -22,6 +22,7 @@ pub(in crate::gpu) struct Operand {
     /// Empty for one of a program.
     pub name: Name,
     pub view: View,
+    /// The dtype that the kernel sees its elements as.
     pub value: DType,
     pub access: Access,
     /// If thread `t` touches only elements `t * n..(t + 1) * n` of the view, this is `n`.
@@ -41,13 +42,15 @@ impl Operand {
 
 pub(in crate::gpu) struct OpenLaunch {
     pub spec: Spec,
+    /// The values of the fields of `p`, in the order of the parts of `spec`.
     pub words: Vec<u32>,
     pub operands: Vec<Operand>,
     pub tasks: usize,
     pub tasks_per_group: usize,
     /// Its multiply-adds, or the like.
     pub effort: u64,
-    /// How many elements the kernel calls `TAIL` for. `None` if there is no kernel but the statements.
+    /// How many elements the kernel calls `TAIL` for. `None` for a launch of statements alone, and for a kernel that
+    /// does not call it, which is never left open.
     pub tail: Option<usize>,
     /// The op to blame for a bad index.
     pub op: &'static str,
@@ -63,8 +66,9 @@ impl OpenLaunch {
         Self { spec, words, operands, tasks: 0, tasks_per_group: LANES, effort: 0, tail: None, op, events: Vec::new() }
     }
 
+    /// The most storage bindings that it can need.
     pub fn bindings(&self) -> usize {
-        count_distinct(self.memories()) + usize::from(self.spec.reports_faults)
+        count_bindings(self.memories()) + usize::from(self.spec.reports_faults)
     }
 
     fn memories(&self) -> impl Iterator<Item = &Memory> {
@@ -74,19 +78,17 @@ impl OpenLaunch {
     /// Refuses a launch that the device could not bind.
     pub fn check(&self, context: &Context) -> Result<()> {
         let Limits { binding_bytes, bindings: most, .. } = context.limits;
-        let buffers = match self.memories().all(Memory::fits_a_binding) {
-            true => count_distinct(self.memories()),
-            false => {
-                let (bindings, _) = plan(&self.reaches());
-                if let Some(bytes) = oversized(&bindings) {
-                    bail!(
-                        Unsupported,
-                        "this needs {bytes} bytes at once, over the GPU's maxStorageBufferBindingSize of {binding_bytes}"
-                    );
-                }
-                bindings.len()
+        let mut buffers = self.bindings();
+        if !self.memories().all(Memory::fits_a_binding) {
+            let (planned, _) = plan(&self.reaches());
+            if let Some(bytes) = oversized(&planned) {
+                bail!(
+                    Unsupported,
+                    "this needs {bytes} bytes at once, over the GPU's maxStorageBufferBindingSize of {binding_bytes}"
+                );
             }
-        } + usize::from(self.spec.reports_faults);
+            buffers = planned.len() + usize::from(self.spec.reports_faults);
+        }
         ensure!(
             buffers <= most,
             Unsupported,
@@ -134,6 +136,7 @@ impl OpenLaunch {
         let (steps, first, rank) = (program.steps.clone(), self.operands.len(), out.walk.dims.len());
         self.operands.append(&mut operands);
         self.add(program, Part::Statement { steps, first, rank, by_words: per_thread > 1 });
+        // As in `Writer::statement`. The place starts from 0, since the operand has the offset.
         self.words.extend([count as u32, 0]);
         self.words.extend(out.walk.dims.iter().flat_map(|&(size, stride)| [size as u32, stride as u32]));
         self.effort += count as u64 * program.steps.len() as u64;
@@ -143,6 +146,7 @@ impl OpenLaunch {
         true
     }
 
+    /// Whether a statement of `count` elements, with these operands and `words` of parameters, may join.
     fn admits(&self, operands: &[Operand], count: usize, words: usize) -> bool {
         let memories = || operands.iter().map(|operand| &operand.view.memory);
         let room = operands[0].view.memory.context().limits.bindings - usize::from(self.spec.reports_faults);
@@ -153,7 +157,7 @@ impl OpenLaunch {
         };
         self.tail.is_none_or(follows_kernel)
             && self.words.len() + words <= MOST_WORDS
-            && count_distinct(self.memories().chain(memories())) <= room
+            && count_bindings(self.memories().chain(memories())) <= room
             && operands
                 .iter()
                 .all(|ours| self.operands.iter().all(|theirs| !ours.races(theirs) && is_apart_if_large(ours, theirs)))
@@ -184,8 +188,8 @@ impl OpenLaunch {
         for first in (0..groups).step_by(step) {
             let end = groups.min(first + step);
             self.words.truncate(fixed);
-            // As in `Spec::source`.
             let tasks = self.tasks.min(end * self.tasks_per_group);
+            // The last fields of `p`, as in `Spec::source`.
             self.words.extend([first as u32, tasks as u32, op as u32, f32::INFINITY.to_bits()]);
             let (spec, parameters, effort) = (&self.spec, &*self.words, self.effort / slices);
             let (bindings, groups, events) = (&*bindings, end - first, &*self.events);
@@ -195,6 +199,7 @@ impl OpenLaunch {
     }
 }
 
+/// The operands that `program` reads. Only those that walk from the element's own number keep in step with a thread.
 fn loads(program: &Program, per_thread: Option<usize>) -> impl Iterator<Item = Operand> {
     program.loads.iter().map(move |(view, is_direct)| Operand {
         name: "",

@@ -47,8 +47,9 @@ impl Program {
         program.within(bindings)
     }
 
+    /// Itself if it is short enough and needs at most `bindings`, else the recipe to store first.
     fn within(self, bindings: usize) -> Outcome<Self> {
-        let fits = self.steps.len() <= MOST_STEPS && count_distinct(self.memories()) <= bindings;
+        let fits = self.steps.len() <= MOST_STEPS && count_bindings(self.memories()) <= bindings;
         match self.inlined.first() {
             Some(outermost) if !fits => Err(outermost.clone()),
             _ => Ok(self),
@@ -105,7 +106,7 @@ impl Program {
             Some(recipe) if recipe.is_fill() => self.apply(&recipe, element)?,
             Some(recipe) => {
                 // Computing it at two places in one program could double the work at each level.
-                if memory.state().is_spent || self.inlined.iter().any(|other| other.id() == memory.id()) {
+                if memory.state().was_inlined || self.inlined.iter().any(|other| other.id() == memory.id()) {
                     return Err(memory.clone());
                 }
                 self.inlined.push(memory.clone());
@@ -118,7 +119,8 @@ impl Program {
     }
 }
 
-pub(super) fn count_distinct<'a>(memories: impl Iterator<Item = &'a Memory>) -> usize {
+/// The most bindings that `memories` can need.
+pub(super) fn count_bindings<'a>(memories: impl Iterator<Item = &'a Memory>) -> usize {
     let mut seen = SmallVec::<[usize; 16]>::new();
     for memory in memories {
         // One that is too large may need a binding for each use.

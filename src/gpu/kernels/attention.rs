@@ -21,6 +21,7 @@ const UNSPLIT_KEYS: usize = 512;
 /// How many workgroups the parts of all queries should come to.
 const BUSY_GROUPS: usize = 512;
 
+/// The operands' names in the shader. The constants after this are places in it.
 const ROLES: [Name; 9] = ["left", "right", "terms", "left_flow", "right_flow", "delta", "mask", "stats", "out"];
 const LEFT: usize = 0;
 const RIGHT: usize = 1;
@@ -32,7 +33,7 @@ const OUT: usize = 8;
 /// A pass, or a piece of one.
 #[derive(Clone)]
 struct Pass {
-    /// By role, each as `[…batches, owners, others, columns]`, with size 1 and stride 0 where it does not depend on one.
+    /// By role, each as `[…batches, owners, others, columns]`, with size 1 and stride 0 where it is the same for all.
     windows: [Option<Window>; ROLES.len()],
     is_forward: bool,
     scale: f64,
@@ -52,6 +53,7 @@ pub fn attend_grad(attention: &Attention, upstream: &Upstream, grads: [&Window; 
     let Attention { query, key, value, .. } = attention;
     let (query, key, value) = ((query, true), (key, false), (value, false));
     let (grad, delta) = ((&upstream.grad, true), (&upstream.delta, true));
+    // For the gradients of the query, the key and the value, each in the order of `ROLES`.
     let passes: [&[_]; 3] =
         [&[query, key, key, grad, value, delta], &[key, query, query, value, grad, delta], &[key, query, grad]];
     for (windows, out) in passes.into_iter().zip(grads) {
@@ -61,9 +63,10 @@ pub fn attend_grad(attention: &Attention, upstream: &Upstream, grads: [&Window; 
 }
 
 impl Pass {
-    /// `first` has the first roles, each with whether its rows are those of the queries.
+    /// `first` has the first roles, each with whether its rows are those of the queries. `left`'s rows are the owners.
     fn new(attention: &Attention, is_forward: bool, first: &[(&Window, bool)], stats: &Window, out: &Window) -> Self {
         let (queries_own, at) = (first[LEFT].1, out.layout.rank() - 2);
+        // Windows become `[…, queries, keys, columns]` by gaining the one that they lack, and turn if the keys own.
         let with_unit = |window: &Window, dim: usize| {
             let mut layout = window.layout.clone().unsqueezed(dim);
             layout.strides[dim] = 0;
@@ -144,6 +147,7 @@ impl Pass {
             for window in piece.windows.iter_mut().flatten() {
                 *window = cut.half(window, half);
             }
+            // The second half counts its owners, or its others, from 0 again.
             let shift = match cut.dim.checked_sub(at) {
                 Some(0) => (out.shape()[at] / 2 * half) as i64,
                 Some(_) => -((others / 2 * half) as i64),
@@ -165,12 +169,14 @@ impl Pass {
             });
         };
         let (queries, band) = (batches * owners, columns.next_power_of_two().clamp(TILE, LANES));
+        // A part leaves a record for each query: two statistics, and the band's sums.
         let records = queries * (2 + band);
         let most_parts = most_parts.min(limits.binding_bytes as usize / 4 / records).max(1);
         let spill = scratch(&[if most_parts > 1 { most_parts * records } else { 1 }], DType::Float32)?;
         let part_length = others.div_ceil(if others <= UNSPLIT_KEYS { 1 } else { most_parts }).next_multiple_of(LANES);
         let parts = others.div_ceil(part_length);
         for first in (0..columns).step_by(band) {
+            // One launch does the parts, and if there are several, a second merges them.
             for merges in 0..parts.min(2) {
                 self.describe("kernel_lone_attention", first, band)
                     .output("spill", &spill)
@@ -190,6 +196,7 @@ impl Pass {
         Ok(())
     }
 
+    /// A launch with what both kernels need, for `band` columns from `first_column` on.
     fn describe(&self, kernel: Name, first_column: usize, band: usize) -> Launch<'_> {
         let (at, [batches, owners, others, columns]) = (self.owner_dim(), self.sizes());
         let mut launch = Launch::new(kernel, DType::Float32);

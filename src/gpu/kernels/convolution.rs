@@ -90,6 +90,7 @@ impl Space {
         let planes = self.view(image, &[SAMPLE, GROUP, channel], image.shape()[2..].iter().product());
         Product {
             shape: ordered(self.0),
+            // One axis of batches, one of rows, four of columns and four of depth.
             starts: [1, 2, 6],
             left: arranged(left),
             right: arranged(&planes),

@@ -21,6 +21,9 @@ const BUSY_GROUPS: usize = 128;
 const TILED_DEPTHS: Range<usize> = 1024..16384;
 /// With fewer rows or columns than this, most of a tile would be wasted.
 const THIN: usize = 8;
+/// So it would be with no more outputs than this in each matrix.
+const FEW_OUTPUTS: usize = 256;
+/// How deep a part of a thin product is, for each thread of its team.
 const THIN_TERMS_PER_THREAD: usize = 256;
 
 /// `out = left × right + bias`, over a space whose dimensions are those of batches, rows, columns and depth, in that
@@ -39,14 +42,17 @@ pub(super) struct Product<'a> {
 /// Makes the right factor a matrix of patches of `image`. The factor's own strides then lead only to a plane.
 pub(super) struct Patches<'a> {
     pub image: &'a Window,
-    /// For each spatial axis, the coordinate is `(origin + Σ index × step) / spread`, and must be whole and in the image.
+    /// Along each spatial axis, the coordinate is `(origin + Σ index × step) / spread`. An element is 0 unless all
+    /// three are whole and in the image.
     pub steps: [Dims; 3],
     pub origin: [u32; 3],
     pub spread: [usize; 3],
+    /// Whether neighbours in the image are neighbours in depth.
     pub runs_deep: bool,
 }
 
-/// Those of quads are in `quad_product.wgsl`, and serve where the factors allow vector loads. The others serve any.
+/// A quad is four neighbouring elements, loaded as one vector. The kernels of quads, in `quad_product.wgsl`, serve
+/// where the factors allow such loads. The others serve any factors.
 #[derive(Clone, Copy)]
 enum Kernel {
     Thin(Team),
@@ -115,7 +121,7 @@ impl Product<'_> {
             };
             return Ok(plan(Kernel::ThinQuads(team), tasks, team.size * THIN_TERMS_PER_THREAD));
         }
-        if terms < limits.least_tiled_terms || rows.min(columns) < THIN || rows * columns <= 256 {
+        if terms < limits.least_tiled_terms || rows.min(columns) < THIN || rows * columns <= FEW_OUTPUTS {
             let larger_runs_deep = if columns >= rows { right_runs_deep } else { left_runs_deep };
             let tasks = batches * rows * columns;
             let team = if larger_runs_deep { Team::along(depth) } else { Team::across(depth, tasks) };
@@ -166,6 +172,7 @@ impl Product<'_> {
         })
     }
 
+    /// Gives `launch` the walks over the four groups of dimensions, the bias, and the way to read the right factor.
     fn describe<'a>(&'a self, launch: &mut Launch<'a>, out_strides: &[usize]) {
         let [left, right] = [("left", &*self.left.layout.strides), ("right", &*self.right.layout.strides)];
         let bias = ("bias", self.bias.as_ref().map_or(&[][..], |bias| &bias.layout.strides));
@@ -222,6 +229,7 @@ pub fn matmul(a: &Window, b: &Window, bias: Option<&Window>, out: &Window) -> Re
     in_pieces(turned(&right), turned(&left), bias.as_ref().map(turned), turned(&out))
 }
 
+/// Halves a product of plain matrices until its windows, and the parts of a split sum, can be bound.
 fn in_pieces(left: Window, right: Window, bias: Option<Window>, out: Window) -> Result<()> {
     let k = out.layout.rank() - 1;
     let mut shape = out.shape().clone();

@@ -24,6 +24,7 @@ use crate::{
     tensor::{Layout, Window},
 };
 
+/// A window for what one pass leaves for the next.
 fn scratch(shape: &[usize], dtype: DType) -> Result<Window> {
     Window::empty(shape, dtype, Device::Gpu)
 }
@@ -61,6 +62,7 @@ impl Lines {
     }
 }
 
+/// Its name in the shaders' prelude.
 fn fold_function(fold: Fold) -> Name {
     match fold {
         Fold::Sum => "T_add",

@@ -11,7 +11,7 @@ use crate::{
     tensor::Window,
 };
 
-/// See Note [short loops].
+/// The most elements that one team goes through. See Note [short loops].
 const LARGEST_POOL: usize = 1 << 23;
 
 /// A launch that makes each element of `out` from a box of `input`, and a team to suit the largest box.

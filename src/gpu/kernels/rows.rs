@@ -1,4 +1,4 @@
-//! Softmax and normalisation: one kernel, with a team for each row. Very long rows use reductions and formulas instead.
+//! Softmax and normalisation, with a team for each row. Very long rows use reductions and formulas instead.
 
 use super::{map::evaluate, pieces::in_batches, reduce::reduce, scratch};
 use crate::{

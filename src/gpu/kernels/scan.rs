@@ -3,6 +3,7 @@
 use super::{Lines, fold_function, pieces::in_batches, scratch};
 use crate::{Result, Scalar, gpu::launch::Launch, kernel::Fold, tensor::Window};
 
+/// How many values of a line one thread takes.
 const RUN_LENGTH: usize = 32;
 
 pub fn scan(fold: Fold, input: &Window, dim: usize, out: &Window) -> Result<()> {

@@ -94,7 +94,7 @@ pub(super) fn copy_mapped(view: &wgpu::BufferView, range: Range<usize>, bytes: &
 /// Watches for the driver's errors, and for the end of the work that reads wait on.
 pub(super) struct Watcher {
     first_error: Arc<Lock<Option<wgpu::Error>>>,
-    /// How many of its errors reads have reported.
+    /// How many of the driver's errors reads have reported.
     pub refusals: AtomicU32,
     /// Dropping this ends the thread, so it comes before `_thread`.
     tasks: mpsc::Sender<Task>,

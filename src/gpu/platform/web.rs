@@ -91,7 +91,7 @@ pub(super) fn copy_mapped(view: &wgpu::BufferView, range: Range<usize>, bytes: &
 /// Keeps error scopes open from each read to the next. An uncaptured error might arrive after the read it spoils.
 pub(super) struct Watcher {
     device: wgpu::Device,
-    /// How many of its errors reads have reported.
+    /// How many of the driver's errors reads have reported.
     pub refusals: AtomicU32,
     /// The innermost comes first, which is the order in which they must close.
     scopes: RefCell<Option<[wgpu::ErrorScopeGuard; 3]>>,

@@ -128,7 +128,7 @@ fn shared_heads_with_any_strides() {
 }
 
 #[test]
-fn halves_are_summed_in_float32() {
+fn half_precision_is_summed_in_float32() {
     let _device = device();
     Case { sizes: [21, 300, 9, 7], dtype: Float16, hidden: Hidden::Masked(Float16), ..PLAIN }.check();
     Case { sizes: [1, 700, 9, 7], dtype: BFloat16, ..PLAIN }.check();

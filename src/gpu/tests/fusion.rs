@@ -91,7 +91,7 @@ fn random_programs_with_views_and_writes_give_the_same_bits_fused_and_not() {
 }
 
 #[test]
-fn so_do_they_with_few_bindings_and_in_slices() {
+fn random_programs_give_the_same_bits_with_few_bindings_and_in_slices() {
     let _device =
         device_with(|limits| (limits.bindings, limits.binding_bytes, limits.effort_per_submit) = (5, 4096, 900));
     for seed in 1000..1003 {

@@ -65,7 +65,7 @@ fn scatters_fold_repeated_indices() {
 }
 
 #[test]
-fn scatters_of_halves_round_once() {
+fn half_precision_scatters_round_once() {
     for device in [device, cramped_device] {
         let _device = device();
         for dtype in [Float16, BFloat16] {

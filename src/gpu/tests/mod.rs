@@ -1,7 +1,7 @@
-//! The GPU's kernels, held to the CPU's on a real adapter. Each test has a device of its own, at WebGPU's default limits.
+//! The GPU's kernels, held to the CPU's. Each test has a device of its own, mostly at WebGPU's default limits.
 //!
-//! naga validates every shader on its way to the driver. With `CRESSET_SHADER_DIR` set, each is also saved there, so that
-//! another compiler can be tried on them.
+//! naga validates every shader on its way to the driver. With `CRESSET_SHADER_DIR` set, each is also saved there, so
+//! that another compiler can be tried on them.
 
 mod attention;
 mod draw;
@@ -51,6 +51,7 @@ pub(crate) fn plain_device() -> impl Drop {
     private_device(wgpu::Limits::defaults(), |_| ())
 }
 
+/// Like [`device`], with further changes to the limits.
 fn device_with(tighten: fn(&mut Limits)) -> DeviceGuard {
     private_device(wgpu::Limits::defaults(), |limits| {
         // Small cases must reach the tiled product too. Those with few rows or columns still reach the thin one.
@@ -59,6 +60,7 @@ fn device_with(tighten: fn(&mut Limits)) -> DeviceGuard {
     })
 }
 
+/// The device for most tests of kernels: a plain one, but that small products are tiled.
 fn device() -> DeviceGuard {
     device_with(|_| ())
 }

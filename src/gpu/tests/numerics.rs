@@ -10,7 +10,9 @@ use crate::{
 
 /// `(name, formula)` for each function, called on the operands and then wrapped.
 macro_rules! calls {
-    ($kind:ident $operands:tt: $($function:ident)*) => { [$((stringify!($function), calls!(@ $kind $operands $function))),*] };
+    ($kind:ident $operands:tt: $($function:ident)*) => {
+        [$((stringify!($function), calls!(@ $kind $operands $function))),*]
+    };
     (@ float($($x:ident),*) $function:ident) => { formula!(|$($x),*| float: $function($($x),*)) };
     (@ int($($x:ident),*) $function:ident) => { formula!(|$($x),*| int: $function($($x),*)) };
     (@ float_test($($x:ident),*) $function:ident) => { formula!(|$($x),*| float: truth($function($($x),*))) };

@@ -48,7 +48,7 @@ fn casts_between_all_dtypes() {
 }
 
 #[test]
-fn halves_widen_exactly_and_round_to_even() {
+fn half_precision_widens_exactly_and_rounds_to_even() {
     let _device = device();
     let patterns: Vec<u16> = (0..=u16::MAX).collect();
     // Every exponent, with mantissas on, beside and between the ties of both formats.

@@ -84,7 +84,7 @@ fn tiles_of_quads() {
         for layouts in quad_forms() {
             for (sizes, parts) in [([65, 1, 67], 1), ([128, 32, 128], 1), ([255, 37, 197], 1), ([66, 2102, 71], 3)] {
                 product_case(&[], sizes, layouts, Float32);
-                // Both ways of running are one when there is one term.
+                // At a depth of 1 a factor does not run deep, so these layouts may not allow vector loads.
                 assert!(sizes[1] == 1 || LAST_PRODUCT.get() == ("kernel_tiled_quads", is_wide, parts), "{sizes:?}");
             }
         }
@@ -126,7 +126,7 @@ fn the_products_of_decoding_are_not_split() {
 }
 
 #[test]
-fn half_products_round_once() {
+fn half_precision_products_round_once() {
     let _device = device();
     for dtype in [Float16, BFloat16] {
         product_case(&[], [19, 1500, 21], [packed, packed], dtype);

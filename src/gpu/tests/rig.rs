@@ -89,6 +89,7 @@ impl Rig {
         })
     }
 
+    /// Large values, which show where a kernel has failed to write.
     pub fn poisoned(&mut self, layout: Layout, dtype: DType) -> Window {
         self.filled(layout, dtype, &mut |rig| if dtype == Bool { rig.bits() & 1 } else { 0x7b7b_7b7b_7b7b_7b7b })
     }
@@ -103,6 +104,7 @@ impl Rig {
         (self.real() * 16.0).trunc() / 16.0
     }
 
+    /// What `draw` gives, with NaN all around and between.
     pub fn island_of(&mut self, layout: Layout, dtype: DType, draw: fn(&mut Self) -> f64) -> Window {
         let mut is_inside = vec![false; layout.offset + layout.span()];
         for element in 0..layout.numel() {
@@ -150,7 +152,7 @@ pub fn whole(window: &Window) -> Window {
     window.with_layout(Layout::contiguous(&[window.storage.bytes / window.dtype.itemsize()]).unwrap())
 }
 
-/// That on the CPU.
+/// A copy on the CPU of the whole storage of `window`.
 fn storage_of(window: &Window) -> Window {
     let whole = whole(window);
     Window::from_bytes(&read(&whole).unwrap(), whole.shape(), window.dtype, Device::Cpu).unwrap()
