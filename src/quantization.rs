@@ -59,7 +59,8 @@ pub fn dequantize(weight: &Tensor) -> Result<Tensor> {
 ///
 /// A weight that is tied to an embedding gets 8 bits, and one that is also put to any other use is left as it is.
 pub fn quantize_(module: &(impl Module + ?Sized), scheme: Scheme) -> Result<Vec<String>> {
-    let (members, mut changes) = (Members::of(module), Vec::new());
+    let members = Members::of(module);
+    let mut changes = Vec::new();
     for (name, weight) in module.named_parameters() {
         if let Some(packed) = for_uses(&weight, members.uses_of(&weight), scheme)? {
             changes.push((name, weight, packed));

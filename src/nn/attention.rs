@@ -2,11 +2,11 @@
 
 use super::{
     Linear, LinearOptions, Parameter, Training,
-    init::{affine_parameter, constant_, xavier_normal_, xavier_uniform_},
+    init::{constant_, optional_parameter, xavier_normal_, xavier_uniform_},
 };
 use crate::{Result, Tensor, options::MultiHeadAttentionForwardOptions};
 
-settings! {
+builder! {
     /// The optional arguments of [`MultiheadAttention::new`].
     pub struct MultiheadAttentionOptions {
         /// The probability that an attention weight is dropped in training.
@@ -26,7 +26,7 @@ settings! {
     }
 }
 
-settings! {
+builder! {
     /// Where queries may not look: a `bool` mask is true there, and a floating-point one is added to the scores.
     pub struct Masks {
         /// `[targets, sources]`, or `[batch * heads, targets, sources]`.
@@ -38,7 +38,7 @@ settings! {
     }
 }
 
-settings! {
+builder! {
     /// The optional arguments of [`MultiheadAttention::forward`].
     pub struct AttendOptions {
         /// Where queries may not look.
@@ -115,7 +115,7 @@ impl MultiheadAttention {
         let [kdim, vdim] = [options.kdim, options.vdim].map(|features| features.unwrap_or(embed_dim));
         let is_packed = [kdim, vdim] == [embed_dim; 2];
         let drawn = |is_wanted, shape: &[usize], draw: fn(&Tensor, f64) -> Result<()>| {
-            let parameter = affine_parameter(is_wanted, shape, 0.0)?;
+            let parameter = optional_parameter(is_wanted, shape, 0.0)?;
             parameter.iter().try_for_each(|parameter| draw(parameter, 1.0)).map(|()| parameter)
         };
         Ok(Self {
@@ -123,7 +123,7 @@ impl MultiheadAttention {
             q_proj_weight: drawn(!is_packed, &[embed_dim, embed_dim], xavier_uniform_)?,
             k_proj_weight: drawn(!is_packed, &[embed_dim, kdim], xavier_uniform_)?,
             v_proj_weight: drawn(!is_packed, &[embed_dim, vdim], xavier_uniform_)?,
-            in_proj_bias: affine_parameter(options.bias, &[3 * embed_dim], 0.0)?,
+            in_proj_bias: optional_parameter(options.bias, &[3 * embed_dim], 0.0)?,
             bias_k: drawn(options.add_bias_kv, &[1, 1, embed_dim], xavier_normal_)?,
             bias_v: drawn(options.add_bias_kv, &[1, 1, embed_dim], xavier_normal_)?,
             out_proj,
@@ -146,8 +146,9 @@ impl MultiheadAttention {
         value: &Tensor,
         options: AttendOptions,
     ) -> Result<(Tensor, Option<Tensor>)> {
-        let swaps = self.options.batch_first && query.dim() == 3;
-        let swapped = |sequence: &Tensor| if swaps { sequence.transpose(0, 1) } else { Ok(sequence.clone()) };
+        // The op takes and gives `[length, batch, features]`.
+        let is_batch_first = self.options.batch_first && query.dim() == 3;
+        let swapped = |sequence: &Tensor| if is_batch_first { sequence.transpose(0, 1) } else { Ok(sequence.clone()) };
         // Inputs that are one tensor stay so, and are then projected in one product.
         let q = swapped(query)?;
         let k = if key.is(query) { q.clone() } else { swapped(key)? };

@@ -1,9 +1,9 @@
 //! Normalisations with a weight and a bias for each channel.
 
-use super::{Buffer, Forward, Parameter, Training, init::affine_parameter};
+use super::{Buffer, Forward, Parameter, Training, init::optional_parameter};
 use crate::{DType, Result, Tensor, no_grad, options};
 
-settings! {
+builder! {
     /// The optional arguments of [`BatchNorm`].
     pub struct BatchNormOptions {
         /// What is added to the variance.
@@ -17,7 +17,7 @@ settings! {
     }
 }
 
-settings! {
+builder! {
     /// The optional arguments of [`InstanceNorm`].
     pub struct InstanceNormOptions {
         /// What is added to the variance.
@@ -31,6 +31,7 @@ settings! {
     }
 }
 
+/// Declares the state and the constructors of each norm that can keep running statistics.
 macro_rules! tracking_norms {
     ($(#[doc = $doc:literal] $name:ident($options:ident))+) => {$(
         #[doc = $doc]
@@ -50,7 +51,9 @@ macro_rules! tracking_norms {
             options: $options,
         }
 
-        crate::module!([const N: usize] $name<N> { weight, bias, running_mean, running_var, num_batches_tracked, training });
+        crate::module!([const N: usize] $name<N> {
+            weight, bias, running_mean, running_var, num_batches_tracked, training
+        });
 
         impl<const N: usize> $name<N> {
             /// For inputs with `num_features` channels.
@@ -60,10 +63,12 @@ macro_rules! tracking_norms {
 
             /// `new` with its optional arguments.
             pub fn new_with(num_features: usize, options: $options) -> Result<Self> {
-                let tracked = |values: Result<Tensor>| options.track_running_stats.then_some(values.map(Buffer::new)).transpose();
+                let tracked = |values: Result<Tensor>| {
+                    options.track_running_stats.then_some(values.map(Buffer::new)).transpose()
+                };
                 Ok(Self {
-                    weight: affine_parameter(options.affine, &[num_features], 1.0)?,
-                    bias: affine_parameter(options.affine, &[num_features], 0.0)?,
+                    weight: optional_parameter(options.affine, &[num_features], 1.0)?,
+                    bias: optional_parameter(options.affine, &[num_features], 0.0)?,
                     running_mean: tracked(Tensor::zeros(num_features))?,
                     running_var: tracked(Tensor::ones(num_features))?,
                     num_batches_tracked: tracked(Tensor::from_scalar(0.into(), DType::Int64))?,
@@ -122,7 +127,8 @@ impl<const N: usize> Forward for BatchNorm<N> {
             let output = self.normalize(input, running, momentum)?;
             return count.add_(1).map(|_| output);
         }
-        // The batch's share depends on the count, which may be on the GPU. So its statistics are caught, then blended in.
+        // The batch's share depends on the count, which may be on the GPU. So a momentum of 1 catches the batch's own
+        // statistics, and they are then blended in.
         let caught: Vec<_> = running.into_iter().flatten().map(Tensor::zeros_like).collect::<Result<_>>()?;
         let output = self.normalize(input, [caught.first(), caught.last()], 1.0)?;
         let share = count.add_(1)?.reciprocal()?;
@@ -151,7 +157,7 @@ impl<const N: usize> Forward for InstanceNorm<N> {
     }
 }
 
-settings! {
+builder! {
     /// The optional arguments of [`GroupNorm`].
     pub struct GroupNormOptions {
         /// What is added to the variance.
@@ -187,7 +193,7 @@ impl GroupNorm {
             Value,
             "GroupNorm: {num_channels} channels do not make {num_groups} equal groups"
         );
-        let [weight, bias] = [1.0, 0.0].map(|value| affine_parameter(options.affine, &[num_channels], value));
+        let [weight, bias] = [1.0, 0.0].map(|value| optional_parameter(options.affine, &[num_channels], value));
         Ok(Self { weight: weight?, bias: bias?, groups: num_groups, eps: options.eps })
     }
 }

@@ -48,7 +48,7 @@ impl From<ConvPadding> for Padding {
     }
 }
 
-settings! {
+builder! {
     /// The optional arguments of [`Conv`].
     pub struct ConvOptions {
         /// The distance between the windows.
@@ -127,8 +127,8 @@ impl<const N: usize> Conv<N> {
 
 impl<const N: usize> Forward for Conv<N> {
     fn forward(&self, input: &Tensor) -> Result<Tensor> {
-        let kernel_pads = self.padding_mode == PadMode::Constant && self.margins.iter().all(|[a, b]| a == b);
-        let (input, padding) = if kernel_pads {
+        let op_can_pad = self.padding_mode == PadMode::Constant && self.margins.iter().all(|[a, b]| a == b);
+        let (input, padding) = if op_can_pad {
             (input.clone(), self.margins.map(|[before, _]| before))
         } else {
             let last_first: Vec<_> = self.margins.into_iter().rev().flatten().collect();
@@ -148,7 +148,7 @@ impl<const N: usize> Forward for Conv<N> {
     }
 }
 
-settings! {
+builder! {
     /// The optional arguments of [`ConvTranspose`].
     pub struct ConvTransposeOptions {
         /// The distance between the windows of the output.
@@ -196,8 +196,8 @@ impl<const N: usize> ConvTranspose<N> {
         kernel_size: impl Into<PerAxis>,
         options: ConvTransposeOptions,
     ) -> Result<Self> {
-        let (kernel, biases) =
-            (kernel_size.into().spread::<N>("the kernel size")?, options.bias.then_some(out_channels));
+        let kernel = kernel_size.into().spread::<N>("the kernel size")?;
+        let biases = options.bias.then_some(out_channels);
         let (weight, bias) = parameters([in_channels, out_channels], kernel, options.groups, biases)?;
         Ok(Self { weight, bias, options })
     }

@@ -74,7 +74,7 @@ pub(super) fn constant_parameter(shape: &[usize], value: f64) -> Result<Paramete
     Parameter::new(&Tensor::full(shape, value)?)
 }
 
-/// The scale of a normalisation, or with a `value` of 0 its shift, if it `is_wanted`.
-pub(super) fn affine_parameter(is_wanted: bool, shape: &[usize], value: f64) -> Result<Option<Parameter>> {
+/// A [`constant_parameter`], if it `is_wanted`.
+pub(super) fn optional_parameter(is_wanted: bool, shape: &[usize], value: f64) -> Result<Option<Parameter>> {
     is_wanted.then(|| constant_parameter(shape, value)).transpose()
 }

@@ -1,9 +1,9 @@
 //! Normalisations of the last dimensions.
 
-use super::{Forward, Parameter, PerAxis, init::affine_parameter};
+use super::{Forward, Parameter, PerAxis, init::optional_parameter};
 use crate::{Dims, Result, Tensor, options};
 
-settings! {
+builder! {
     /// The optional arguments of [`LayerNorm`].
     pub struct LayerNormOptions {
         /// What is added to the variance.
@@ -36,9 +36,10 @@ impl LayerNorm {
 
     /// [`LayerNorm::new`] with its optional arguments.
     pub fn new_with(normalized_shape: impl Into<PerAxis>, options: LayerNormOptions) -> Result<Self> {
-        let (PerAxis(shape), LayerNormOptions { eps, elementwise_affine, bias }) = (normalized_shape.into(), options);
-        let weight = affine_parameter(elementwise_affine, &shape, 1.0)?;
-        Ok(Self { weight, bias: affine_parameter(elementwise_affine && bias, &shape, 0.0)?, shape, eps })
+        let PerAxis(shape) = normalized_shape.into();
+        let LayerNormOptions { eps, elementwise_affine, bias } = options;
+        let weight = optional_parameter(elementwise_affine, &shape, 1.0)?;
+        Ok(Self { weight, bias: optional_parameter(elementwise_affine && bias, &shape, 0.0)?, shape, eps })
     }
 }
 
@@ -49,7 +50,7 @@ impl Forward for LayerNorm {
     }
 }
 
-settings! {
+builder! {
     /// The optional arguments of [`RmsNorm`].
     pub struct RmsNormOptions {
         /// What is added to the mean square: by default, the machine epsilon.
@@ -79,7 +80,7 @@ impl RmsNorm {
     /// [`RmsNorm::new`] with its optional arguments.
     pub fn new_with(normalized_shape: impl Into<PerAxis>, options: RmsNormOptions) -> Result<Self> {
         let PerAxis(shape) = normalized_shape.into();
-        Ok(Self { weight: affine_parameter(options.elementwise_affine, &shape, 1.0)?, shape, eps: options.eps })
+        Ok(Self { weight: optional_parameter(options.elementwise_affine, &shape, 1.0)?, shape, eps: options.eps })
     }
 }
 

@@ -96,6 +96,7 @@ impl Deref for Buffer {
 into_arg!(Tensor: |x: &Parameter| Value::Tensor(x.0.clone()), |x: &Buffer| Value::Tensor(x.tensor.clone()));
 into_arg!(Operand: |x: &Parameter| Value::Tensor(x.0.clone()), |x: &Buffer| Value::Tensor(x.tensor.clone()));
 
+/// What a tensor is to its module. `pkg/src/export/module.ts` has the same numbers.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Role {
     Parameter,
@@ -104,6 +105,7 @@ pub(crate) enum Role {
 }
 
 /// The set of things that a module does with a parameter, which decides whether and how it can be quantised.
+/// `pkg/src/quantization.ts` has the same bits.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Uses(pub u8);
 
@@ -113,6 +115,7 @@ impl Uses {
     pub const LINEAR: Self = Self(1);
     /// It is the table of an embedding.
     pub const LOOKUP: Self = Self(2);
+    /// It is both.
     pub const TIED: Self = Self(Self::LINEAR.0 | Self::LOOKUP.0);
     /// Its transpose is the weight of a linear layer.
     pub const TRANSPOSED: Self = Self(4);
@@ -125,18 +128,25 @@ impl BitOrAssign for Uses {
     }
 }
 
+/// A parameter or a buffer, under its dotted name. Tied ones are the same tensor.
+#[derive(Clone)]
+pub(crate) struct Member {
+    pub name: String,
+    pub role: Role,
+    pub uses: Uses,
+    pub tensor: Tensor,
+}
+
 /// Collects the members of a module, and those of the modules in it.
 pub struct Members {
     path: String,
-    pub(super) tensors: Vec<(String, Role, Tensor)>,
-    /// Those of each of `tensors`.
-    uses: Vec<Uses>,
+    pub(super) tensors: Vec<Member>,
     pub(super) flags: Vec<Training>,
 }
 
 impl Members {
     pub(crate) fn of(module: &(impl Module + ?Sized)) -> Self {
-        let mut members = Self { path: String::new(), tensors: Vec::new(), uses: Vec::new(), flags: Vec::new() };
+        let mut members = Self { path: String::new(), tensors: Vec::new(), flags: Vec::new() };
         module.members(&mut members);
         members
     }
@@ -150,23 +160,20 @@ impl Members {
     }
 
     pub(crate) fn add_tensor(&mut self, role: Role, tensor: &Tensor) {
-        self.tensors.push((self.path.clone(), role, tensor.clone()));
-        self.uses.push(Uses::OTHER);
+        self.tensors.push(Member { name: self.path.clone(), role, uses: Uses::OTHER, tensor: tensor.clone() });
     }
 
     /// Says what is done with the tensor that was added last.
     pub(crate) fn used_as(&mut self, uses: Uses) {
-        self.uses.last_mut().into_iter().for_each(|last| *last = uses);
+        if let Some(last) = self.tensors.last_mut() {
+            last.uses = uses;
+        }
     }
 
     /// What is done with `tensor`, under all its names.
     pub(crate) fn uses_of(&self, tensor: &Tensor) -> Uses {
         let mut all = Uses::NONE;
-        self.tensors
-            .iter()
-            .zip(&self.uses)
-            .filter(|(member, _)| member.2.is(tensor))
-            .for_each(|(_, &uses)| all |= uses);
+        self.tensors.iter().filter(|member| member.tensor.is(tensor)).for_each(|member| all |= member.uses);
         all
     }
 }

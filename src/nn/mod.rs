@@ -22,17 +22,19 @@
 //! ```
 
 #[macro_use]
-mod settings;
+mod builder;
 
 mod attention;
 mod channel_norm;
 mod convolution;
 mod dropout;
+mod embedding;
 pub mod init;
 mod layer_norm;
 mod linear;
 mod member;
 mod module;
+mod prelu;
 mod recurrent;
 mod sequential;
 mod transformer;
@@ -41,11 +43,13 @@ pub use attention::*;
 pub use channel_norm::*;
 pub use convolution::*;
 pub use dropout::Dropout;
+pub use embedding::*;
 pub use layer_norm::*;
 pub use linear::*;
 pub use member::{Buffer, Members, Parameter, Training};
-pub(crate) use member::{Role, Uses};
+pub(crate) use member::{Member, Role, Uses};
 pub use module::{Forward, IncompatibleKeys, Module};
+pub use prelu::PRelu;
 pub use recurrent::*;
 pub use sequential::Sequential;
 pub use transformer::*;

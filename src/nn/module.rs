@@ -2,13 +2,14 @@
 
 use std::pin::Pin;
 
-use super::member::{Members, Role};
+use super::member::{Member, Members, Role};
 use crate::{DType, Device, Read, Result, Tensor, io::Dict, no_grad};
 
 /// Implements [`Module`](crate::nn::Module) for a struct: `module!(Net { conv, norm, blocks })`.
 ///
-/// Each field that is listed is a parameter, a buffer, a training flag, a module, or an `Option`, `Box`, `Vec` or `Dict`
-/// of those, and its name is its key in the state dict. Generic parameters go first: `module!([M: Module] Net<M> { body })`.
+/// Each field that is listed is a parameter, a buffer, a training flag, a module, or an `Option`, `Box`, `Vec` or
+/// `Dict` of those, and its name is its key in the state dict. Generic parameters go first:
+/// `module!([M: Module] Net<M> { body })`.
 #[macro_export]
 macro_rules! module {
     ([$($generics:tt)*] $type:ty { $($field:ident),* $(,)? }) => {
@@ -48,7 +49,8 @@ pub trait Module {
         saved(Members::of(self)).into_iter().map(|(name, tensor)| Ok((name, tensor.detach()?))).collect()
     }
 
-    /// Copies `state` in. If a key is missing or unexpected, or a shape differs, the error lists them and nothing changes.
+    /// Copies `state` in. If a key is missing or unexpected, or a shape differs, the error lists them and nothing
+    /// changes.
     ///
     /// ```
     /// use cresset::{io, nn::{Linear, Module}};
@@ -147,9 +149,10 @@ pub struct IncompatibleKeys {
     pub unexpected: Vec<String>,
 }
 
+/// Each tensor once, under its first name.
 fn distinct(members: Members, is_wanted: fn(Role) -> bool) -> Dict<Tensor> {
     let mut found = Dict::new();
-    for (name, role, tensor) in members.tensors {
+    for Member { name, role, tensor, .. } in members.tensors {
         if is_wanted(role) && !found.values().any(|known| tensor.is(known)) {
             found.insert(name, tensor);
         }
@@ -157,11 +160,13 @@ fn distinct(members: Members, is_wanted: fn(Role) -> bool) -> Dict<Tensor> {
     found
 }
 
+/// The tensors of the state dict, under all their names.
 fn saved(members: Members) -> Dict<Tensor> {
-    let is_saved = |(name, role, tensor)| (role != Role::UnsavedBuffer).then_some((name, tensor));
-    members.tensors.into_iter().filter_map(is_saved).collect()
+    let saved = members.tensors.into_iter().filter(|member| member.role != Role::UnsavedBuffer);
+    saved.map(|member| (member.name, member.tensor)).collect()
 }
 
+/// Makes every check before the first copy.
 fn load(own: Dict<Tensor>, state: &Dict<Tensor>, is_strict: bool) -> Result<IncompatibleKeys> {
     let only_in =
         |a: &Dict<Tensor>, b: &Dict<Tensor>| a.keys().filter(|key| b.get(key).is_none()).map(String::from).collect();

@@ -13,7 +13,7 @@ pub enum Nonlinearity {
     Relu,
 }
 
-settings! {
+builder! {
     /// The optional arguments of [`Rnn`], [`Gru`] and [`Lstm`].
     pub struct RnnOptions {
         /// How many layers are stacked.
@@ -33,7 +33,7 @@ settings! {
     }
 }
 
-settings! {
+builder! {
     /// The optional arguments of [`RnnCell`], [`GruCell`] and [`LstmCell`].
     pub struct CellOptions {
         /// Whether it adds biases.
@@ -41,6 +41,14 @@ settings! {
         /// For an [`RnnCell`] only.
         nonlinearity: Nonlinearity = Nonlinearity::Tanh,
     }
+}
+
+/// A network's or a cell's update, with the number of gates that are stacked in the rows of its weights.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Rnn = 1,
+    Gru = 3,
+    Lstm = 4,
 }
 
 /// The state and the shape rules that all networks and cells share. A cell is one layer with unnumbered weights.
@@ -56,7 +64,7 @@ struct Layers {
 impl Layers {
     fn new(
         name: &str,
-        gates: usize,
+        kind: Kind,
         [input_size, hidden_size]: [usize; 2],
         options: RnnOptions,
         is_cell: bool,
@@ -69,18 +77,18 @@ impl Layers {
         );
         ensure!((0.0..=1.0).contains(&dropout), Value, "{name}: the dropout must be from 0 to 1, not {dropout}");
         ensure!(
-            gates == 1 || nonlinearity == Nonlinearity::Tanh,
+            kind == Kind::Rnn || nonlinearity == Nonlinearity::Tanh,
             Value,
             "{name}: only an Rnn has a choice of nonlinearity"
         );
         ensure!(
-            proj_size == 0 || (gates == 4 && proj_size < hidden_size),
+            proj_size == 0 || (kind == Kind::Lstm && proj_size < hidden_size),
             Value,
             "{name}: only an Lstm has a projection, to less than its hidden size; {proj_size} came for {hidden_size}"
         );
         let mut layers = Self { weights: Dict::new(), hidden_size, is_cell, training: Training::default(), options };
-        let (rows, outputs, directions) =
-            (hidden_size.saturating_mul(gates), layers.output_size(), layers.directions());
+        let rows = hidden_size.saturating_mul(kind as usize);
+        let (outputs, directions) = (layers.output_size(), layers.directions());
         for (layer, direction) in (0..num_layers).flat_map(|layer| directions.iter().map(move |way| (layer, way))) {
             let inputs = if layer == 0 { input_size } else { outputs * directions.len() };
             let shapes: [(_, _, &[usize]); _] = [
@@ -111,15 +119,16 @@ impl Layers {
         self.weights.values().map(|weight| &**weight).collect()
     }
 
-    /// Gives `op` a batched input and `STATES` states, zeros by default, and takes a batch that it added off the results.
+    /// Calls `op` with the input and its states, which are zeros by default. `op` always gets a batch: an input without
+    /// one is made a batch of 1, and that dimension is taken off the results again.
     fn run<const STATES: usize, const RESULTS: usize>(
         &self,
         input: &Tensor,
         states: Option<[&Tensor; STATES]>,
         op: impl FnOnce(&Tensor, &[Tensor]) -> Result<[Tensor; RESULTS]>,
     ) -> Result<[Tensor; RESULTS]> {
-        let (rank, state_batch) = if self.is_cell { (2, 0) } else { (3, 1) };
-        let batch = if self.options.batch_first { 0 } else { state_batch };
+        let (rank, state_batch_dim) = if self.is_cell { (2, 0) } else { (3, 1) };
+        let batch_dim = if self.options.batch_first { 0 } else { state_batch_dim };
         let is_batched = input.dim() == rank;
         ensure!(
             is_batched || input.dim() == rank - 1,
@@ -129,22 +138,26 @@ impl Layers {
             input.shape()
         );
         let batched = |tensor: &Tensor, dim| if is_batched { Ok(tensor.clone()) } else { tensor.unsqueeze(dim) };
-        let input = batched(input, batch)?;
-        let (depth, samples) = (self.options.num_layers * self.directions().len(), input.size(batch)?);
+        let input = batched(input, batch_dim)?;
+        let (depth, samples) = (self.options.num_layers * self.directions().len(), input.size(batch_dim)?);
+        // Those of the hidden state, and of an LSTM's cell state.
+        let widths = [self.output_size(), self.hidden_size];
         let state = |at: usize| match states {
-            Some(states) => batched(states[at], state_batch),
-            None => input.new_zeros(&[depth, samples, [self.output_size(), self.hidden_size][at]][3 - rank..]),
+            Some(states) => batched(states[at], state_batch_dim),
+            None if self.is_cell => input.new_zeros([samples, widths[at]]),
+            None => input.new_zeros([depth, samples, widths[at]]),
         };
         let mut results = op(&input, &(0..STATES).map(state).collect::<Result<Vec<_>>>()?)?;
         for (at, result) in results.iter_mut().enumerate().filter(|_| !is_batched) {
-            *result = result.select(if at == 0 { batch } else { state_batch }, 0)?;
+            *result = result.select(if at == 0 { batch_dim } else { state_batch_dim }, 0)?;
         }
         Ok(results)
     }
 }
 
+/// Declares each network and cell, but for its `forward`.
 macro_rules! recurrent {
-    ($(#[doc = $doc:literal] $name:ident($gates:literal, $options:ident, $is_cell:literal))+) => {$(
+    ($(#[doc = $doc:literal] $name:ident($kind:expr, $options:ident, is_cell: $is_cell:literal))+) => {$(
         #[doc = $doc]
         #[derive(Debug)]
         pub struct $name(Layers);
@@ -157,7 +170,8 @@ macro_rules! recurrent {
 
             /// `new` with its optional arguments.
             pub fn new_with(input_size: usize, hidden_size: usize, options: $options) -> Result<Self> {
-                Layers::new(stringify!($name), $gates, [input_size, hidden_size], options.for_layers(), $is_cell).map(Self)
+                let sizes = [input_size, hidden_size];
+                Layers::new(stringify!($name), $kind, sizes, options.for_layers(), $is_cell).map(Self)
             }
         }
 
@@ -172,17 +186,17 @@ macro_rules! recurrent {
 
 recurrent! {
     /// An Elman network.
-    Rnn(1, RnnOptions, false)
+    Rnn(Kind::Rnn, RnnOptions, is_cell: false)
     /// A network of gated recurrent units.
-    Gru(3, RnnOptions, false)
+    Gru(Kind::Gru, RnnOptions, is_cell: false)
     /// A long short-term memory network.
-    Lstm(4, RnnOptions, false)
+    Lstm(Kind::Lstm, RnnOptions, is_cell: false)
     /// One step of an [`Rnn`].
-    RnnCell(1, CellOptions, true)
+    RnnCell(Kind::Rnn, CellOptions, is_cell: true)
     /// One step of a [`Gru`].
-    GruCell(3, CellOptions, true)
+    GruCell(Kind::Gru, CellOptions, is_cell: true)
     /// One step of an [`Lstm`].
-    LstmCell(4, CellOptions, true)
+    LstmCell(Kind::Lstm, CellOptions, is_cell: true)
 }
 
 impl RnnOptions {
@@ -197,8 +211,8 @@ impl CellOptions {
     }
 }
 
-/// Calls a row for whole networks.
-macro_rules! along {
+/// Calls the op of a whole network, with the weights and options of `$layers`.
+macro_rules! network_op {
     ($layers:expr, $input:ident.$op:ident($state:expr)) => {{
         let RnnOptions { bias, num_layers, dropout, bidirectional, batch_first, .. } = $layers.options;
         let train = $layers.training.is_on();
@@ -208,8 +222,8 @@ macro_rules! along {
     }};
 }
 
-/// Calls a row for one step.
-macro_rules! once {
+/// Calls the op of a cell, with the weights of `$layers`.
+macro_rules! cell_op {
     ($layers:expr, $input:ident.$op:ident($state:expr, $options:ident)) => {{
         let weights = $layers.tensors();
         $input.$op(
@@ -225,8 +239,8 @@ impl Rnn {
     /// The last layer's hidden state at every step, and every layer's at the last step.
     pub fn forward(&self, input: &Tensor, hidden: Option<&Tensor>) -> Result<(Tensor, Tensor)> {
         let results = self.0.run::<1, 2>(input, hidden.map(|h| [h]), |x, state| match self.0.options.nonlinearity {
-            Nonlinearity::Tanh => along!(self.0, x.rnn_tanh(&state[0])),
-            Nonlinearity::Relu => along!(self.0, x.rnn_relu(&state[0])),
+            Nonlinearity::Tanh => network_op!(self.0, x.rnn_tanh(&state[0])),
+            Nonlinearity::Relu => network_op!(self.0, x.rnn_relu(&state[0])),
         });
         results.map(Into::into)
     }
@@ -235,7 +249,7 @@ impl Rnn {
 impl Gru {
     /// The last layer's hidden state at every step, and every layer's at the last step.
     pub fn forward(&self, input: &Tensor, hidden: Option<&Tensor>) -> Result<(Tensor, Tensor)> {
-        self.0.run::<1, 2>(input, hidden.map(|h| [h]), |x, state| along!(self.0, x.gru(&state[0]))).map(Into::into)
+        self.0.run::<1, 2>(input, hidden.map(|h| [h]), |x, state| network_op!(self.0, x.gru(&state[0]))).map(Into::into)
     }
 }
 
@@ -253,7 +267,7 @@ impl Lstm {
     /// ```
     pub fn forward(&self, input: &Tensor, state: Option<(&Tensor, &Tensor)>) -> Result<(Tensor, (Tensor, Tensor))> {
         let [output, h, c] =
-            self.0.run::<2, 3>(input, state.map(Into::into), |x, state| along!(self.0, x.lstm(state)))?;
+            self.0.run::<2, 3>(input, state.map(Into::into), |x, state| network_op!(self.0, x.lstm(state)))?;
         Ok((output, (h, c)))
     }
 }
@@ -262,8 +276,8 @@ impl RnnCell {
     /// The next hidden state.
     pub fn forward(&self, input: &Tensor, hidden: Option<&Tensor>) -> Result<Tensor> {
         let step = |x: &Tensor, state: &[Tensor]| match self.0.options.nonlinearity {
-            Nonlinearity::Tanh => once!(self.0, x.rnn_tanh_cell_with(&state[0], RnnTanhCellOptions)),
-            Nonlinearity::Relu => once!(self.0, x.rnn_relu_cell_with(&state[0], RnnReluCellOptions)),
+            Nonlinearity::Tanh => cell_op!(self.0, x.rnn_tanh_cell_with(&state[0], RnnTanhCellOptions)),
+            Nonlinearity::Relu => cell_op!(self.0, x.rnn_relu_cell_with(&state[0], RnnReluCellOptions)),
         };
         self.0.run(input, hidden.map(|h| [h]), |x, state| Ok([step(x, state)?])).map(|[next]| next)
     }
@@ -272,7 +286,7 @@ impl RnnCell {
 impl GruCell {
     /// The next hidden state.
     pub fn forward(&self, input: &Tensor, hidden: Option<&Tensor>) -> Result<Tensor> {
-        let step = |x: &Tensor, state: &[Tensor]| Ok([once!(self.0, x.gru_cell_with(&state[0], GruCellOptions))?]);
+        let step = |x: &Tensor, state: &[Tensor]| Ok([cell_op!(self.0, x.gru_cell_with(&state[0], GruCellOptions))?]);
         self.0.run(input, hidden.map(|h| [h]), step).map(|[next]| next)
     }
 }
@@ -281,7 +295,7 @@ impl LstmCell {
     /// The next hidden state and cell state.
     pub fn forward(&self, input: &Tensor, state: Option<(&Tensor, &Tensor)>) -> Result<(Tensor, Tensor)> {
         let step =
-            |x: &Tensor, state: &[Tensor]| once!(self.0, x.lstm_cell_with(state, LstmCellOptions)).map(Into::into);
+            |x: &Tensor, state: &[Tensor]| cell_op!(self.0, x.lstm_cell_with(state, LstmCellOptions)).map(Into::into);
         self.0.run::<2, 2>(input, state.map(Into::into), step).map(Into::into)
     }
 }

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{Result, Tensor};
 
-settings! {
+builder! {
     /// The optional arguments of a transformer's layers.
     pub struct TransformerOptions {
         /// The width of the feed-forward network.
@@ -83,7 +83,13 @@ macro_rules! layers {
                 })
             }
 
-            fn block(&self, input: &Tensor, norm: &LayerNorm, body: impl FnOnce(&Tensor) -> Result<Tensor>) -> Result<Tensor> {
+            /// `body` with its residual connection, dropout and norm.
+            fn block(
+                &self,
+                input: &Tensor,
+                norm: &LayerNorm,
+                body: impl FnOnce(&Tensor) -> Result<Tensor>,
+            ) -> Result<Tensor> {
                 if self.options.norm_first {
                     input + self.dropout.forward(&body(&norm.forward(input)?)?)
                 } else {

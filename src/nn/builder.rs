@@ -1,7 +1,7 @@
 //! The builders that hold a module's optional arguments.
 
 /// Declares a builder with a setter for each field. A field marked `into` takes whatever converts to its type.
-macro_rules! settings {
+macro_rules! builder {
     ($(#[$doc:meta])+ pub struct $name:ident {
         $($(#[$field_doc:meta])+ $field:ident $([$into:ident])?: $type:ty = $default:expr,)+
     }) => {
@@ -26,7 +26,7 @@ macro_rules! settings {
 
             $(
                 $(#[$field_doc])+
-                pub fn $field(mut self, value: settings!(@taken $($into)? $type)) -> Self {
+                pub fn $field(mut self, value: builder!(@taken $($into)? $type)) -> Self {
                     self.$field = value$(.$into())?;
                     self
                 }
