@@ -125,7 +125,8 @@ impl GradScaler {
         let Policy { growth_factor, backoff_factor, growth_interval, enabled: true, .. } = self.policy else {
             return Ok(());
         };
-        let (_mode, interval) = (Modes::BARE.enter(), growth_interval as f64);
+        let _mode = Modes::BARE.enter();
+        let interval = growth_interval as f64;
         on_behalf_of("update", || {
             let overflows = self.unscaled.drain(..).map(|unscaled| Ok(unscaled.overflow));
             let Some(overflow) = overflows.reduce(|first: Result<Tensor>, next| first + next?).transpose()? else {
@@ -182,6 +183,7 @@ impl GradScaler {
         })
     }
 
+    /// Where the optimiser of `params` is in `unscaled`.
     fn position(&self, params: &[Tensor]) -> Option<usize> {
         self.unscaled.iter().position(|unscaled| params.first().is_some_and(|first| first.is(&unscaled.first_param)))
     }
@@ -190,7 +192,8 @@ impl GradScaler {
         if !self.is_enabled() {
             return Ok(());
         }
-        let (_mode, grads) = (Modes::BARE.enter(), gradients(params));
+        let _mode = Modes::BARE.enter();
+        let grads = gradients(params);
         on_behalf_of("unscale_", || {
             ensure!(
                 self.position(params).is_none(),

@@ -18,7 +18,11 @@ macro_rules! optimizers {
             }
 
             /// Adds more parameters. What `options` leaves unset is as it was given to [`Self::new`].
-            pub fn add_param_group(&mut self, params: impl IntoIterator<Item = Tensor>, options: $options) -> Result<()> {
+            pub fn add_param_group(
+                &mut self,
+                params: impl IntoIterator<Item = Tensor>,
+                options: $options,
+            ) -> Result<()> {
                 self.0.add_group(params.into_iter().collect(), options.0)
             }
         }

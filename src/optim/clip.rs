@@ -61,7 +61,8 @@ pub fn clip_grad_norm__with<'a>(
     max_norm: f64,
     options: ClipGradNormOptions,
 ) -> Result<Tensor> {
-    let (_mode, grads) = (Modes::BARE.enter(), gradients(params));
+    let _mode = Modes::BARE.enter();
+    let grads = gradients(params);
     on_behalf_of("clip_grad_norm_", || {
         ensure!(max_norm >= 0.0, Value, "the greatest norm must be at least 0, not {max_norm}");
         let norm = total_norm(&grads, options.norm_type)?;
@@ -69,6 +70,7 @@ pub fn clip_grad_norm__with<'a>(
             let value = norm.values_now::<f64>()?[0];
             ensure!(value.is_finite(), Value, "the gradients cannot be clipped, since their norm is {value}");
         }
+        // The 1e-6 is PyTorch's, and keeps a norm of 0 from dividing.
         let factor = map!(Float, |max_norm, norm| float: min(quotient(max_norm, norm + 1e-6), 1.0))?.evaluate()?;
         scale_each(&grads, &factor)?;
         norm.to_dtype(common_dtype(&grads))
@@ -77,7 +79,8 @@ pub fn clip_grad_norm__with<'a>(
 
 /// Clamps each element of the gradients of `params` to `±clip_value`.
 pub fn clip_grad_value_<'a>(params: impl IntoIterator<Item = &'a Tensor>, clip_value: f64) -> Result<()> {
-    let (_mode, grads) = (Modes::BARE.enter(), gradients(params));
+    let _mode = Modes::BARE.enter();
+    let grads = gradients(params);
     on_behalf_of("clip_grad_value_", || {
         ensure!(clip_value >= 0.0, Value, "the greatest value must be at least 0, not {clip_value}");
         let clamp = |grad| store(grad, map!(Float, |grad, clip_value| float: min(max(grad, -clip_value), clip_value))?);

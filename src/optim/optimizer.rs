@@ -66,7 +66,7 @@ pub trait Optimizer: Sealed {
         &mut self.engine_mut().groups
     }
 
-    /// The groups and the state, laid out as PyTorch's are, for [`io::save`](crate::io). Its tensors are the state's own.
+    /// The groups and the state, laid out as PyTorch's are, for [`io::save`](crate::io). Its tensors are not copies.
     fn state_dict(&self) -> Data {
         state::save(&self.engine().groups)
     }
@@ -97,12 +97,13 @@ pub trait Optimizer: Sealed {
     }
 }
 
+/// Users cannot name it, so only this crate implements [`Optimizer`], or reaches an [`Engine`].
 pub trait Sealed {
     fn engine(&self) -> &Engine;
     fn engine_mut(&mut self) -> &mut Engine;
 }
 
-/// An optimiser of any kind.
+/// An optimiser of any kind: what `Sgd`, `Adam` and the others wrap.
 pub struct Engine {
     pub(super) algorithm: &'static Algorithm,
     /// What a group has unless it says otherwise.
@@ -135,6 +136,7 @@ impl Engine {
         self.groups.iter().flat_map(|group| &group.params)
     }
 
+    /// Steps every group, unless `skip` is a 0-d tensor that is not zero.
     pub(crate) fn step(&mut self, skip: Option<&Tensor>) -> Result<()> {
         let algorithm = self.algorithm;
         self.groups

@@ -2,15 +2,18 @@
 
 use super::{
     settings::Settings,
-    update::{Factor, STEP, Scale, State, Update, check_shape, store},
+    update::{Divisor, Factor, STEP, State, Update, check_shape, store},
 };
 use crate::{Result, Tensor, kernel::on_behalf_of, mode::Modes};
 
+/// An optimiser's hyperparameters, once they have been read.
 trait Rule {
+    /// Refuses values that do not go together.
     fn check(&self) -> Result<()> {
         Ok(())
     }
 
+    /// Takes one parameter's step.
     fn apply(&self, update: &mut Update) -> Result<()>;
 }
 
@@ -24,10 +27,15 @@ pub(crate) struct Algorithm {
     read: fn(&Settings) -> Result<Box<dyn Rule>>,
 }
 
+/// Declares each [`Algorithm`], from PyTorch's name for it, its [`Rule`] and the keys of its state.
 macro_rules! algorithms {
     ($($constant:ident = $name:literal $rule:ident $keys:tt,)+) => {
-        $(pub(super) static $constant: Algorithm =
-            Algorithm { name: $name, keys: &$keys, defaults: $rule::defaults, read: |settings| Ok(Box::new($rule::read(settings)?)) };)+
+        $(pub(super) static $constant: Algorithm = Algorithm {
+            name: $name,
+            keys: &$keys,
+            defaults: $rule::defaults,
+            read: |settings| Ok(Box::new($rule::read(settings)?)),
+        };)+
 
         #[cfg(all(target_family = "wasm", feature = "__js"))]
         pub(crate) static ALGORITHMS: &[&Algorithm] = &[$(&$constant),+];
@@ -125,6 +133,7 @@ impl SgdRule {
     /// The first gradient is not dampened. Since a step may be skipped, only a count can tell which is the first.
     fn share_of_gradient(&self, update: &mut Update) -> Result<Factor> {
         let (dampening, state) = (self.dampening, &update.state);
+        // PyTorch's state has no count, and a buffer only once the first step is past.
         let began_uncounted = state.get("momentum_buffer").is_some() && state.get(STEP).is_none();
         if dampening == 0.0 || began_uncounted {
             return Ok(Factor::Number(1.0 - dampening));
@@ -169,8 +178,8 @@ impl Rule for AdamRule {
             store(&greatest, map!(Float, |greatest, square| float: max(greatest, square))?)?;
             square = greatest;
         }
-        let scale = Scale { square: &square, unbias: unbiased(1.0, beta2, &count)?, eps };
-        update.descend(update.param, keep, unbiased(lr, beta1, &count)?, &average, scale)
+        let divisor = Divisor { square: &square, unbias: unbiased(1.0, beta2, &count)?, eps };
+        update.descend(update.param, keep, unbiased(lr, beta1, &count)?, &average, divisor)
     }
 }
 
@@ -236,12 +245,13 @@ impl Rule for RmsPropRule {
             update.blend(&average, alpha, 1.0 - alpha, &grad)?;
             square = map!(Float, |square, average| float: square - average * average)?.evaluate()?;
         }
-        let scale = Scale { square: &square, unbias: 1.0.into(), eps };
+        let divisor = Divisor { square: &square, unbias: 1.0.into(), eps };
         if momentum == 0.0 {
-            return update.descend(update.param, 1.0, lr.into(), &grad, scale);
+            return update.descend(update.param, 1.0, lr.into(), &grad, divisor);
         }
         let velocity = update.buffer("momentum_buffer", 0.0)?;
-        update.descend(&velocity, momentum, (-1.0).into(), &grad, scale)?;
+        // A rate of -1 adds the divided gradient to the velocity.
+        update.descend(&velocity, momentum, (-1.0).into(), &grad, divisor)?;
         update.blend(update.param, 1.0, -lr, &velocity)
     }
 }
@@ -272,6 +282,12 @@ impl Rule for AdagradRule {
         let count = update.count()?;
         update.blend_square(&sum, 1.0, 1.0, &grad)?;
         let rate = map!(Float, |lr, count, lr_decay| float: lr / (1.0 + (count - 1.0) * lr_decay))?.evaluate()?;
-        update.descend(update.param, 1.0, Factor::Tensor(rate), &grad, Scale { square: &sum, unbias: 1.0.into(), eps })
+        update.descend(
+            update.param,
+            1.0,
+            Factor::Tensor(rate),
+            &grad,
+            Divisor { square: &sum, unbias: 1.0.into(), eps },
+        )
     }
 }

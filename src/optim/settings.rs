@@ -17,7 +17,8 @@ pub(crate) trait Setting: Sized {
     fn into_data(self) -> Data;
 }
 
-macro_rules! setting {
+/// Implements [`Setting`] for each type, from what it wants, how it is read and how it is written.
+macro_rules! impl_setting {
     ($($type:ty, $wanted:literal, |$data:ident| $from:expr, |$value:ident| $into:expr;)+) => {$(
         impl Setting for $type {
             const WANTED: &str = $wanted;
@@ -34,7 +35,7 @@ macro_rules! setting {
     )+};
 }
 
-setting! {
+impl_setting! {
     bool, "a boolean", |data| data.as_bool().ok(), |flag| flag;
     f64, "a finite number that is not negative",
         |data| data.as_float().ok().filter(|number| (0.0..f64::INFINITY).contains(number)),
@@ -69,6 +70,7 @@ pub(crate) fn overlaid(settings: &Settings, changes: &Settings) -> Settings {
     settings.iter().chain(changes.iter()).map(|(name, value)| (name, value.clone())).collect()
 }
 
+/// A value as an error quotes it.
 pub(super) fn shown(data: &Data) -> String {
     match data {
         Data::Bool(flag) => flag.to_string(),
@@ -81,6 +83,9 @@ pub(super) fn shown(data: &Data) -> String {
 }
 
 /// Declares a public builder of [`Settings`], and the plain struct that they are checked and read into.
+///
+/// In `pub struct Builder(required: Type) as Values { optional: Type = default, }`, the arguments of `Builder::new` are
+/// in the parentheses, and its setters in the braces. `Values` has a field for each of both.
 macro_rules! settings {
     (
         $(#[$doc:meta])+

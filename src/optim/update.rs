@@ -38,7 +38,7 @@ impl From<f64> for Factor {
 }
 
 /// What [`Update::descend`] divides by: `sqrt(square * unbias) + eps`.
-pub(super) struct Scale<'a> {
+pub(super) struct Divisor<'a> {
     pub square: &'a Tensor,
     pub unbias: Factor,
     pub eps: f64,
@@ -67,11 +67,11 @@ impl Update<'_> {
     /// The tensor under `key`, which starts out as `initial` everywhere, and follows its parameter's dtype and device.
     pub fn buffer(&mut self, key: &str, initial: f64) -> Result<Tensor> {
         let param = self.param;
-        let buffer = self.held(key, &|| param.full_like(initial))?;
+        let buffer = self.get_or_insert(key, &|| param.full_like(initial))?;
         follow(&buffer, param.dtype(), param.device()).map(|()| buffer)
     }
 
-    fn held(&mut self, key: &str, first: &dyn Fn() -> Result<Tensor>) -> Result<Tensor> {
+    fn get_or_insert(&mut self, key: &str, first: &dyn Fn() -> Result<Tensor>) -> Result<Tensor> {
         if self.state.get(key).is_none() {
             self.state.insert(key, first()?);
         }
@@ -80,7 +80,7 @@ impl Update<'_> {
 
     /// Counts this step unless it is skipped, and gives the count, which is `float64` on the CPU.
     pub fn count(&mut self) -> Result<Tensor> {
-        let step = self.held(STEP, &|| Tensor::from_scalar(0.into(), DType::Float32))?;
+        let step = self.get_or_insert(STEP, &|| Tensor::from_scalar(0.into(), DType::Float32))?;
         // The count stays on the CPU, where it costs no dispatch, until only the device knows which steps were taken.
         match &self.skip {
             Factor::Tensor(skip) if skip.device() != Device::Cpu => follow(&step, DType::Float32, skip.device())?,
@@ -120,9 +120,9 @@ impl Update<'_> {
         store(old, map?)
     }
 
-    /// `old = keep * old - rate * direction / scale`.
-    pub fn descend(&self, old: &Tensor, keep: f64, rate: Factor, direction: &Tensor, scale: Scale) -> Result<()> {
-        let (Scale { square, unbias, eps }, skip) = (scale, &self.skip);
+    /// `old = keep * old - rate * direction / divisor`.
+    pub fn descend(&self, old: &Tensor, keep: f64, rate: Factor, direction: &Tensor, divisor: Divisor) -> Result<()> {
+        let (Divisor { square, unbias, eps }, skip) = (divisor, &self.skip);
         let map = map!(Float, |old, keep, rate, direction, square, unbias, eps, skip| float: {
             let moved = keep * old - rate * (direction / (sqrt(square * unbias) + eps));
             choose(nonzero(skip), old, moved)
@@ -132,7 +132,8 @@ impl Update<'_> {
 }
 
 pub(super) fn check_shape(key: &str, state: &Tensor, param: &Tensor) -> Result<()> {
-    let (held, wanted) = (state.shape(), if key == STEP { Dims::default() } else { param.shape() });
+    let held = state.shape();
+    let wanted = if key == STEP { Dims::default() } else { param.shape() };
     ensure!(held == wanted, Shape, "the state {key} has shape {held}, not {wanted}");
     Ok(())
 }

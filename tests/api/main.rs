@@ -1,8 +1,9 @@
 //! The crate as its users see it. `answers.py` writes the `answers.pt` that some of these tests compare with.
 
 mod autograd;
-mod layers;
+mod data;
 mod modules;
+mod ops;
 mod printing;
 mod profiler;
 mod quantization;

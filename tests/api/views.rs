@@ -1,6 +1,6 @@
 //! Tensors are windows on storages.
 
-use cresset::{DType, Device, ErrorKind, Index, Result, Tensor};
+use cresset::{ErrorKind, Index, Result};
 
 use crate::{DEVICES, assert_fails, values, vector};
 
@@ -17,29 +17,6 @@ fn a_view_shares_its_storage_and_has_strides_of_its_own() -> Result<()> {
         matrix.t()?.set((1.., Index::NewAxis, 0), -1)?;
         assert_eq!(values(&x), [0.0, -1.0, -1.0, 3.0, 4.0, 5.0]);
         assert_eq!((x.version(), matrix.version()), (1, 1));
-    }
-    Ok(())
-}
-
-#[test]
-fn float32_arithmetic_rounds_at_each_step() -> Result<()> {
-    for device in DEVICES {
-        assert_eq!(values(&((vector(&[1e8], device)? + 1)? - 1e8)?), [0.0]);
-    }
-    Ok(())
-}
-
-#[test]
-fn errors_name_the_op_and_the_values() -> Result<()> {
-    for device in DEVICES {
-        let x = Tensor::ones([64, 128])?.to(device)?;
-        assert_fails(x.matmul(x.get(..10)?), ErrorKind::Shape, "matmul: cannot multiply [64, 128] by [10, 128]");
-        assert_fails(x.to_dtype(DType::Int32)?.mean(), ErrorKind::DType, "int32");
-        assert_fails(x.softmax(2), ErrorKind::Index, "softmax");
-        if device != Device::Cpu {
-            assert_fails(x.add(Tensor::ones(128)?), ErrorKind::Device, "add");
-        }
-        assert_eq!(x.sum()?.item_blocking::<f32>()?, 8192.0);
     }
     Ok(())
 }

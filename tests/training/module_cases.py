@@ -22,6 +22,7 @@ def t(*shape: int) -> torch.Tensor:
 
 
 def unit(*shape: int) -> torch.Tensor:
+    """Values from 0.1 to 0.9."""
     return t(*shape) / 5 + 0.5
 
 

@@ -102,6 +102,7 @@ impl LrScheduler {
 
     fn enter(&mut self, groups: &mut [ParamGroup], moment: Moment) -> Result<()> {
         let Schedule { kind, settings, lambda } = &mut self.schedule;
+        // The rules take only data, so a function's values go in as a setting.
         if let Some(lambda) = lambda {
             let factors: Vec<_> = (0..groups.len()).map(|group| lambda(group, moment.epoch)).collect();
             settings.insert("factor", factors.into());

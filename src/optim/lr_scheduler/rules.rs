@@ -28,6 +28,7 @@ pub(crate) struct Kind {
     rule: fn(&Settings, Moment, &mut Settings) -> Result<f64>,
 }
 
+/// Declares each [`Kind`], from PyTorch's name for it, its rule and the builder that converts to it.
 macro_rules! kinds {
     ($($constant:ident = $name:literal $rule:ident $(from $builder:ident)?,)+) => {
         $(
@@ -188,7 +189,8 @@ impl CosineRule {
         if is_first {
             return rate(group);
         }
-        let (height, last) = (|epoch: usize| cosine_descent(epoch as f64 / t_max as f64), epoch - 1);
+        let height = |epoch: usize| cosine_descent(epoch as f64 / t_max as f64);
+        let last = epoch - 1;
         // At the bottom, the rate no longer tells how high the curve is.
         if last.is_multiple_of(t_max) && last / t_max % 2 == 1 {
             return Ok(rate(group)? + (initial_rate(group)? - eta_min) * height(epoch));

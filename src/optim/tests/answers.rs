@@ -1,3 +1,5 @@
+//! Optimisers, clipping, loss scaling and schedules give PyTorch's numbers.
+
 use serde_json::Value as Json;
 
 use super::*;

@@ -1,3 +1,5 @@
+//! A run that is saved resumes, and a state that does not fit is refused.
+
 use super::*;
 use crate::{
     amp::{GradScaler, GradScalerOptions},

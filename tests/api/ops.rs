@@ -1,4 +1,4 @@
-//! What the fixtures cannot show of products, pools, attention and recurrences: their Rust types, and autocast.
+//! What the fixtures cannot show of ops: their Rust types, their errors, their rounding, and autocast.
 
 use cresset::{
     DType, Device, ErrorKind, Result, Tensor, autocast,
@@ -63,4 +63,27 @@ fn autocast_follows_pytorchs_rules_for_cuda() -> Result<()> {
         assert_eq!(kept_or_widened.map(|result| result.dtype()), [DType::Float32; 5]);
         Ok(())
     })
+}
+
+#[test]
+fn float32_arithmetic_rounds_at_each_step() -> Result<()> {
+    for device in DEVICES {
+        assert_eq!(values(&((vector(&[1e8], device)? + 1)? - 1e8)?), [0.0]);
+    }
+    Ok(())
+}
+
+#[test]
+fn errors_name_the_op_and_the_values() -> Result<()> {
+    for device in DEVICES {
+        let x = Tensor::ones([64, 128])?.to(device)?;
+        assert_fails(x.matmul(x.get(..10)?), ErrorKind::Shape, "matmul: cannot multiply [64, 128] by [10, 128]");
+        assert_fails(x.to_dtype(DType::Int32)?.mean(), ErrorKind::DType, "int32");
+        assert_fails(x.softmax(2), ErrorKind::Index, "softmax");
+        if device != Device::Cpu {
+            assert_fails(x.add(Tensor::ones(128)?), ErrorKind::Device, "add");
+        }
+        assert_eq!(x.sum()?.item_blocking::<f32>()?, 8192.0);
+    }
+    Ok(())
 }
