@@ -1,4 +1,4 @@
-//! What a file holds.
+//! Nested data: what a file holds, an optimiser saves, and an exported model takes and gives.
 
 use std::ops::Index;
 
@@ -102,7 +102,9 @@ macro_rules! data_from {
     )+};
 }
 
-data_from!(bool => Bool, i32 => Int, i64 => Int, f32 => Float, f64 => Float, &str => Text, String => Text, Tensor => Tensor);
+data_from! {
+    bool => Bool, i32 => Int, i64 => Int, f32 => Float, f64 => Float, &str => Text, String => Text, Tensor => Tensor
+}
 
 impl<T: Into<Data>> From<Option<T>> for Data {
     fn from(value: Option<T>) -> Self {

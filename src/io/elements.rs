@@ -15,7 +15,7 @@ pub(crate) const CHUNK_BYTES: u64 = 1 << 20;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Encoding {
     pub dtype: DType,
-    /// The bytes of one element. It is half the dtype's for `uint16` and `uint32`, which load as the next wider integer.
+    /// The bytes of one element: half the dtype's for `uint16` and `uint32`, which load as the next wider integer.
     width: usize,
     big_endian: bool,
 }

@@ -60,7 +60,8 @@ pub(crate) fn with_mapped<T>(op: &'static str, path: &Path, read: impl FnOnce(So
     contents.map_err(|error| error.in_file(op, path.display()))
 }
 
-/// Writes what [`to_bytes`](super::to_bytes) gives, waiting for the device. The file at `path` is replaced whole or not at all.
+/// Writes what [`to_bytes`](super::to_bytes) gives, waiting for the device. The file at `path` is replaced whole or
+/// not at all.
 pub fn save(data: &Data, path: impl AsRef<Path>) -> Result<()> {
     static SAVES: AtomicU64 = AtomicU64::new(0);
     let path = path.as_ref();

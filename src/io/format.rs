@@ -32,7 +32,7 @@ impl Format {
             _ if text.starts_with(b"version https://git-lfs") => {
                 bail!(Format, "it is a Git LFS pointer, and not the file itself; run `git lfs pull`")
             }
-            // Its header's length is what is wrong, and reading says so.
+            // Safetensors whose header has an impossible length, which reading it will say.
             ([_, _, _, _, _, _, _, _, b'{', b'"', ..], _) => Self::Safetensors,
             _ => {
                 let start = start[..start.len().min(24)].escape_ascii();
@@ -46,13 +46,11 @@ impl Format {
     }
 }
 
+/// What one file gives.
 pub(crate) enum Contents {
     Data(Data),
     /// The data is in other files.
-    #[cfg_attr(
-        all(target_family = "wasm", not(feature = "__js")),
-        expect(dead_code, reason = "bytes have no neighbours")
-    )]
+    #[cfg_attr(all(target_family = "wasm", not(feature = "__js")), expect(dead_code, reason = "shards need a path"))]
     Shards(ShardIndex),
 }
 
@@ -80,6 +78,7 @@ pub(crate) fn read(source: Source, device: Device) -> Result<Contents> {
     data.map(Contents::Data)
 }
 
+/// Tells apart the formats that are zip archives.
 fn read_archive(archive: &Archive, device: Device) -> Result<Data> {
     ensure!(!archive.has_record("archive_format"), Format, "it is an exported program; open it with export.load");
     ensure!(

@@ -1,4 +1,4 @@
-//! Reads checkpoints and arrays as people save them, and writes safetensors. `docs/files.md` has the formats and limits.
+//! Reads checkpoints and arrays as people save them, and writes safetensors. `docs/files.md` has the details.
 //!
 //! ```
 //! use cresset::{Tensor, io::{self, Data}};
@@ -22,7 +22,7 @@ pub(crate) mod json;
 mod npy;
 pub(crate) mod pickle;
 pub(crate) mod safetensors;
-#[cfg_attr(all(target_family = "wasm", not(feature = "__js")), expect(dead_code, reason = "bytes have no neighbours"))]
+#[cfg_attr(all(target_family = "wasm", not(feature = "__js")), expect(dead_code, reason = "shards need a path"))]
 pub(crate) mod shards;
 pub(crate) mod source;
 mod structure;

@@ -88,8 +88,10 @@ pub(crate) struct Reader {
     /// The entries whose elements have not all come, with the next one last.
     pending: Vec<usize>,
     header_end: u64,
+    /// How much of the file has come.
     position: u64,
     size: u64,
+    /// How the tensors nest, if the metadata says: see `structure.rs`.
     structure: Option<String>,
 }
 
@@ -105,7 +107,7 @@ impl Reader {
 
         let places = entries.iter().enumerate().map(|(at, entry)| (entry.bytes.start, entry.bytes.end, at));
         let (mut pending, mut filled) = (Vec::new(), 0);
-        // A heap sorts in a tenth of the code.
+        // Sorting through a heap adds a tenth as much to the download as a slice's `sort`.
         for (start, end, at) in BinaryHeap::from_iter(places).into_sorted_vec() {
             let name = &entries[at].name;
             ensure!(start == filled, Format, "the tensor {name:.200} starts at {start}, and the last ends at {filled}");

@@ -12,9 +12,10 @@ use crate::{Error, Result};
 
 /// The most bytes of anything but elements that are read at once: a header, a pickle or a graph.
 pub(crate) const MAX_HEADER_BYTES: u64 = 100 << 20;
-/// The most numbers, strings, lists and other values in one of those.
+/// The most numbers, strings, lists and other values in a header or a pickle.
 pub(super) const MAX_VALUES: usize = 5_000_000;
 
+/// A whole file, which can be read at any offset.
 #[derive(Clone, Copy)]
 pub(crate) struct Source<'a> {
     pub bytes: &'a dyn ReaderAt,
@@ -83,7 +84,7 @@ pub(crate) fn cut_short(needed: u64, size: u64) -> String {
     format!("it is cut short: it has {size} bytes, and needs {needed}")
 }
 
-pub(crate) fn read_error(error: io::Error) -> Error {
+fn read_error(error: io::Error) -> Error {
     match error.kind() {
         io::ErrorKind::UnexpectedEof => error!(Format, "it is cut short"),
         io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput => error!(Format, "it is damaged: {error}"),

@@ -1,7 +1,8 @@
 //! Nested data in a safetensors file: the tensors go under their dotted paths, and the rest in the metadata.
 //!
 //! The metadata's `cresset` entry is the JSON `{"version": 1, "value": …}`. In it null, booleans, integers, strings and
-//! lists stand as they are, and the rest as `{"float": "1.5"}`, `{"tensor": name}`, `{"bytes": [0, 255]}` and `{"dict": {…}}`.
+//! lists stand as they are, and the rest as `{"float": "1.5"}`, `{"tensor": name}`, `{"bytes": [0, 255]}` and
+//! `{"dict": {…}}`.
 
 use std::cell::Cell;
 
@@ -18,6 +19,7 @@ use crate::{Result, Tensor};
 pub(super) const KEY: &str = "cresset";
 const VERSION: u64 = 1;
 
+/// The tensors in `data` by name, and the JSON that describes the rest.
 pub(super) fn flatten(data: &Data) -> Result<(Dict<Tensor>, String)> {
     let mut tensors = Dict::new();
     let value = describe(data, &mut Vec::new(), &mut tensors)?;
@@ -46,13 +48,13 @@ fn describe(data: &Data, path: &mut Vec<String>, tensors: &mut Dict<Tensor>) -> 
             let entries = dict.iter().map(|(key, item)| Ok((key.to_owned(), inner(key.to_owned(), item)?)));
             json!({ "dict": entries.collect::<Result<Map<_, _>>>()? })
         }
-        Data::Tensor(tensor) => json!({ "tensor": enter(tensor.clone(), path, tensors) }),
+        Data::Tensor(tensor) => json!({ "tensor": insert_tensor(tensor.clone(), path, tensors) }),
         Data::Bytes(bytes) => json!({ "bytes": bytes }),
     })
 }
 
-/// Gives `tensor` a name that no other has.
-fn enter(tensor: Tensor, path: &[String], tensors: &mut Dict<Tensor>) -> String {
+/// Adds `tensor` under a name that no other has, and gives that name.
+fn insert_tensor(tensor: Tensor, path: &[String], tensors: &mut Dict<Tensor>) -> String {
     let mut name = if path.is_empty() { "value".to_owned() } else { path.join(".") };
     while name == METADATA || tensors.get(&name).is_some() {
         name.push('_');

@@ -38,6 +38,7 @@ pub(super) fn read_legacy(source: Source, device: Device) -> Result<Data> {
 
     let mut stream = source.stream((start.len() - rest.len()) as u64..source.size)?;
     let mut loaded = Dict::new();
+    // The list of keys is plain text, and refers to no storage.
     for key in keys.to_data(&|storage| find(&Dict::new(), storage), device)?.as_list()? {
         let key = key.as_text()?;
         let storage =

@@ -1,5 +1,6 @@
 //! The stack machine that a pickle is a program for, in protocols 2 to 5.
 
+use super::opcode::*;
 use crate::{Result, io::source::MAX_VALUES};
 
 /// The position of an [`Object`] in its [`Pickle`]. Objects refer to each other by it, so they can be shared.
@@ -32,6 +33,7 @@ pub(super) enum Object<'a> {
     Persistent(Id),
 }
 
+/// The objects that a pickle makes, of which `root` is its value.
 pub(crate) struct Pickle<'a> {
     pub(super) objects: Vec<Object<'a>>,
     pub(super) root: Id,
@@ -57,7 +59,7 @@ impl<'a> Pickle<'a> {
             let held = machine.objects.len().max(machine.stack.len()).max(machine.marks.len());
             ensure!(held < MAX_VALUES, Format, "its pickle has more than {MAX_VALUES} values, which is the limit");
             match machine.take(1)?[0] {
-                b'.' => {
+                STOP => {
                     let (root, length) = (machine.pop()?, available - machine.input.len());
                     return Ok(Self { objects: machine.objects, root, length });
                 }
@@ -70,36 +72,37 @@ impl<'a> Pickle<'a> {
 impl<'a> Machine<'a, '_> {
     fn step(&mut self, opcode: u8) -> Result<()> {
         let object = match opcode {
-            b'N' => Object::None,
-            0x88 | 0x89 => Object::Bool(opcode == 0x88),
-            b'K' => Object::Int(self.unsigned(1)? as i64),
-            b'M' => Object::Int(self.unsigned(2)? as i64),
-            b'J' => signed(self.take(4)?),
-            0x8a => signed(self.counted(1)?),
-            0x8b => signed(self.counted(4)?),
-            b'G' => Object::Float(f64::from_bits(self.unsigned(8)?.swap_bytes())),
-            0x8c | b'U' => Object::Text(self.counted(1)?),
-            b'X' | b'T' => Object::Text(self.counted(4)?),
-            0x8d => Object::Text(self.counted(8)?),
-            b'C' => Object::Bytes(self.counted(1)?),
-            b'B' => Object::Bytes(self.counted(4)?),
-            0x8e | 0x96 => Object::Bytes(self.counted(8)?),
-            b')' | b']' | 0x8f => Object::List(Vec::new()),
-            0x85..=0x87 => Object::List(self.pop_last(usize::from(opcode - 0x84))?),
-            b't' | b'l' | 0x91 => Object::List(self.pop_to_mark()?),
-            b'}' => Object::Dict(Vec::new()),
-            b'd' => Object::Dict(self.pop_to_mark()?),
-            b'c' => Object::Global(self.line()?, self.line()?),
-            0x93 => match self.pop_last(2)?.iter().map(|&id| &self.objects[id]).collect::<Vec<_>>()[..] {
+            NONE => Object::None,
+            NEWTRUE | NEWFALSE => Object::Bool(opcode == NEWTRUE),
+            BININT1 => Object::Int(self.unsigned(1)? as i64),
+            BININT2 => Object::Int(self.unsigned(2)? as i64),
+            BININT => signed(self.take(4)?),
+            LONG1 => signed(self.counted(1)?),
+            LONG4 => signed(self.counted(4)?),
+            // The one number that is big-endian.
+            BINFLOAT => Object::Float(f64::from_bits(self.unsigned(8)?.swap_bytes())),
+            SHORT_BINUNICODE | SHORT_BINSTRING => Object::Text(self.counted(1)?),
+            BINUNICODE | BINSTRING => Object::Text(self.counted(4)?),
+            BINUNICODE8 => Object::Text(self.counted(8)?),
+            SHORT_BINBYTES => Object::Bytes(self.counted(1)?),
+            BINBYTES => Object::Bytes(self.counted(4)?),
+            BINBYTES8 | BYTEARRAY8 => Object::Bytes(self.counted(8)?),
+            EMPTY_TUPLE | EMPTY_LIST | EMPTY_SET => Object::List(Vec::new()),
+            TUPLE1 | TUPLE2 | TUPLE3 => Object::List(self.pop_last(usize::from(opcode - TUPLE1) + 1)?),
+            TUPLE | LIST | FROZENSET => Object::List(self.pop_to_mark()?),
+            EMPTY_DICT => Object::Dict(Vec::new()),
+            DICT => Object::Dict(self.pop_to_mark()?),
+            GLOBAL => Object::Global(self.line()?, self.line()?),
+            STACK_GLOBAL => match self.pop_last(2)?.iter().map(|&id| &self.objects[id]).collect::<Vec<_>>()[..] {
                 [&Object::Text(module), &Object::Text(name)] => Object::Global(module, name),
                 _ => return Err(damaged()),
             },
-            // REDUCE, NEWOBJ, and NEWOBJ_EX, whose keywords no known class takes.
-            b'R' | 0x81 | 0x92 => {
-                let parts = self.pop_last(if opcode == 0x92 { 3 } else { 2 })?;
+            // The last also has keywords, which no known class takes.
+            REDUCE | NEWOBJ | NEWOBJ_EX => {
+                let parts = self.pop_last(if opcode == NEWOBJ_EX { 3 } else { 2 })?;
                 Object::Call { callee: parts[0], args: parts[1], items: Vec::new(), state: None }
             }
-            b'Q' => Object::Persistent(self.pop()?),
+            BINPERSID => Object::Persistent(self.pop()?),
             _ => return self.rearrange(opcode),
         };
         self.stack.push(self.objects.len());
@@ -110,17 +113,16 @@ impl<'a> Machine<'a, '_> {
     /// The opcodes that make no object.
     fn rearrange(&mut self, opcode: u8) -> Result<()> {
         match opcode {
-            // The protocol's number, and the length of a frame.
-            0x80 => drop(self.take(1)?),
-            0x95 => drop(self.take(8)?),
-            b'(' => self.marks.push(self.stack.len()),
-            b'0' => drop(self.pop()?),
-            b'1' => drop(self.pop_to_mark()?),
-            b'2' => self.stack.push(self.top()?),
-            b'q' | b'r' | 0x94 => {
+            PROTO => drop(self.take(1)?),
+            FRAME => drop(self.take(8)?),
+            MARK => self.marks.push(self.stack.len()),
+            POP => drop(self.pop()?),
+            POP_MARK => drop(self.pop_to_mark()?),
+            DUP => self.stack.push(self.top()?),
+            BINPUT | LONG_BINPUT | MEMOIZE => {
                 let key = match opcode {
-                    0x94 => self.memo.len(),
-                    _ => self.unsigned(if opcode == b'q' { 1 } else { 4 })? as usize,
+                    MEMOIZE => self.memo.len(),
+                    _ => self.unsigned(if opcode == BINPUT { 1 } else { 4 })? as usize,
                 };
                 // Python numbers the objects that it remembers in turn, from 0 or 1.
                 if key > self.objects.len() {
@@ -129,14 +131,14 @@ impl<'a> Machine<'a, '_> {
                 self.memo.resize(self.memo.len().max(key + 1), None);
                 self.memo[key] = Some(self.top()?);
             }
-            b'h' | b'j' => {
-                let key = self.unsigned(if opcode == b'h' { 1 } else { 4 })?;
+            BINGET | LONG_BINGET => {
+                let key = self.unsigned(if opcode == BINGET { 1 } else { 4 })?;
                 self.stack.push(self.memo.get(key as usize).copied().flatten().ok_or_else(damaged)?);
             }
-            b'a' | b's' | b'e' | b'u' | 0x90 => {
+            APPEND | SETITEM | APPENDS | SETITEMS | ADDITEMS => {
                 let added = match opcode {
-                    b'a' => self.pop_last(1)?,
-                    b's' => self.pop_last(2)?,
+                    APPEND => self.pop_last(1)?,
+                    SETITEM => self.pop_last(2)?,
                     _ => self.pop_to_mark()?,
                 };
                 let top = self.top()?;
@@ -151,7 +153,7 @@ impl<'a> Machine<'a, '_> {
                 );
                 items.extend(added);
             }
-            b'b' => {
+            BUILD => {
                 let (given, top) = (self.pop()?, self.top()?);
                 let Object::Call { state, .. } = &mut self.objects[top] else { return Err(damaged()) };
                 *state = Some(given);

@@ -36,11 +36,14 @@ impl Pickle<'_> {
         (0..self.objects.len()).filter(is_storage).map(|id| self.storage(id)).collect()
     }
 
+    /// Its value, with its tensors on `device`.
     pub fn to_data(&self, storages: Storages, device: Device) -> Result<Data> {
         let values = (FREE_VALUES + VALUES_PER_BYTE * self.length as u64).min(MAX_VALUES as u64);
         let budget = Cell::new(values * VALUE_BYTES + MAX_HEADER_BYTES.min(self.length as u64));
         Translator { pickle: self, storages, device, budget }.value(self.root, 0)
     }
+
+    // Each of these reads an object as one kind of thing. A pickle that has another kind there is damaged.
 
     fn list(&self, id: Id) -> Result<&[Id]> {
         if let Object::List(items) = &self.objects[id] { Ok(items) } else { Err(damaged()) }
@@ -133,12 +136,16 @@ const VALUE_BYTES: u64 = 32;
 /// The values that any pickle may expand to, and how many more for each of its bytes.
 const FREE_VALUES: u64 = 1 << 20;
 const VALUES_PER_BYTE: u64 = 8;
+/// The longest name of a class, a storage or a device.
+const MAX_NAME_BYTES: usize = 200;
 
+/// Makes [`Data`] of a pickle's objects.
 struct Translator<'a> {
     pickle: &'a Pickle<'a>,
     storages: Storages<'a>,
     device: Device,
-    /// The bytes that may still be made. A shared object is made once for each use, so a small pickle could ask for any number.
+    /// The bytes that may still be made. A shared object is made once for each use, so a small pickle could ask
+    /// for any number.
     budget: Cell<u64>,
 }
 
@@ -192,6 +199,7 @@ impl Translator<'_> {
         Ok(Data::Dict(dict))
     }
 
+    /// What the call `id` would give, with `items` added to that.
     fn result_of(&self, id: Id, items: &[Id], depth: usize) -> Result<Data> {
         let pickle = self.pickle;
         let (name, args) = pickle.call(id)?;
@@ -240,38 +248,40 @@ impl Translator<'_> {
         })
     }
 
-    /// The tensor that one of PyTorch's functions makes. After the hooks may come flags that negate it, which are refused.
+    /// The tensor that one of PyTorch's `_rebuild_…` functions makes.
     fn rebuilt(&self, function: &str, args: &[Id], depth: usize) -> Result<Data> {
         let pickle = self.pickle;
-        let (tensor, trained) = match (function.strip_prefix("torch._utils._rebuild_").unwrap_or_default(), args) {
+        let (tensor, grad_flag) = match (function.strip_prefix("torch._utils._rebuild_").unwrap_or_default(), args) {
             ("tensor", &[storage, offset, shape, strides]) => {
                 (self.tensor(pickle.storage(storage)?, [offset, shape, strides])?, None)
             }
-            ("tensor_v2", &[storage, offset, shape, strides, trained, _hooks]) => {
-                (self.tensor(pickle.storage(storage)?, [offset, shape, strides])?, Some(trained))
+            ("tensor_v2", &[storage, offset, shape, strides, grad_flag, _hooks]) => {
+                (self.tensor(pickle.storage(storage)?, [offset, shape, strides])?, Some(grad_flag))
             }
-            ("tensor_v3", &[storage, offset, shape, strides, trained, _hooks, dtype]) => {
+            ("tensor_v3", &[storage, offset, shape, strides, grad_flag, _hooks, dtype]) => {
                 let (untyped, dtype) = (pickle.storage(storage)?, pickle.global(dtype)?);
                 let encoding = Encoding::named(dtype.trim_start_matches("torch."))?;
                 let storage =
                     StorageRef { count: untyped.count / encoding.width() as usize, encoding, key: untyped.key };
-                (self.tensor(storage, [offset, shape, strides])?, Some(trained))
+                (self.tensor(storage, [offset, shape, strides])?, Some(grad_flag))
             }
+            // A further argument holds flags that negate or conjugate it. A complex storage is refused for its dtype.
             ("tensor_v2" | "tensor_v3", &[storage, _, _, _, _, _, _, ..]) => {
                 pickle.storage(storage)?;
                 bail!(Unsupported, "it holds a lazily negated tensor; save tensor.resolve_neg() instead")
             }
-            ("parameter" | "parameter_with_state", &[data, trained, ..]) => {
-                (self.value(data, depth + 1)?.as_tensor()?.clone(), Some(trained))
+            ("parameter" | "parameter_with_state", &[data, grad_flag, ..]) => {
+                (self.value(data, depth + 1)?.as_tensor()?.clone(), Some(grad_flag))
             }
             _ => return Err(unknown(function)),
         };
-        let requires_grad = trained.is_some_and(|flag| matches!(pickle.objects[flag], Object::Bool(true)));
+        let requires_grad = grad_flag.is_some_and(|flag| matches!(pickle.objects[flag], Object::Bool(true)));
         tensor.requires_grad_(requires_grad && tensor.is_floating_point()).map(Data::Tensor)
     }
 
     fn tensor(&self, storage: StorageRef, [offset, shape, strides]: [Id; 3]) -> Result<Tensor> {
         let (shape, strides) = (self.pickle.sizes(shape)?, self.pickle.sizes(strides)?);
+        // A tensor takes about the room of eight values, besides its lists.
         self.spend(8 * VALUE_BYTES + 8 * (shape.len() + strides.len() + storage.key.len()) as u64)?;
         window_on(&(self.storages)(&storage)?, shape, strides, self.pickle.size(offset)?)
     }
@@ -283,7 +293,7 @@ impl Translator<'_> {
     }
 }
 
-/// A key as Python prints it, but for a string's quotes.
+/// A key as text, much as Python prints it: `0`, `None`, `(2, 3)`. Strings have no quotes.
 fn key_text(key: &Data) -> Result<String> {
     Ok(match key {
         Data::Text(text) => text.clone(),
@@ -297,12 +307,13 @@ fn key_text(key: &Data) -> Result<String> {
 }
 
 fn short_text(bytes: &[u8]) -> Result<String> {
-    if bytes.len() <= 200 { Ok(String::from_utf8_lossy(bytes).into()) } else { Err(damaged()) }
+    if bytes.len() <= MAX_NAME_BYTES { Ok(String::from_utf8_lossy(bytes).into()) } else { Err(damaged()) }
 }
 
 fn unknown(name: &str) -> crate::Error {
     error!(
         Format,
-        "it holds a Python object made by {name}, and only data is read; save model.state_dict() and plain values instead"
+        "it holds a Python object made by {name}, and only data is read; \
+         save model.state_dict() and plain values instead"
     )
 }

@@ -3,6 +3,7 @@
 
 mod machine;
 mod meaning;
+mod opcode;
 
 pub(crate) use machine::Pickle;
 pub(crate) use meaning::StorageRef;
