@@ -1,27 +1,28 @@
 //! A program as it is run: a flat list of steps over numbered slots.
 
-use super::host::Host;
+use super::host::HostOp;
 use crate::{
     DType,
     table::{Kind, Op, Value},
 };
 
+/// The position of a value among those of a run.
 pub(super) type Slot = usize;
 
-/// Where an argument comes from.
+/// How a step gets the value of an argument.
 #[derive(Clone)]
-pub(super) enum Source {
+pub(super) enum Expr {
     Constant(Value),
-    /// With what it holds, as one of the constants of [`Kind`].
+    /// The value in a slot, and what that is, as one of the constants of [`Kind`].
     Slot(Slot, u16),
-    List(Vec<Source>),
+    List(Vec<Expr>),
     /// A number that the host works out.
-    Host(Host, Vec<Source>),
+    Host(HostOp, Vec<Expr>),
     /// The device that the program runs on, whichever it was exported on.
     Device,
 }
 
-impl Source {
+impl Expr {
     pub const NONE: Self = Self::Constant(Value::None);
 
     pub fn scalar(value: impl Into<crate::Scalar>) -> Self {
@@ -58,6 +59,7 @@ impl Source {
     }
 }
 
+/// What a step does with its arguments.
 #[derive(Clone, Copy)]
 pub(super) enum Action {
     /// Dispatches a row, with one argument for each of its parameters.
@@ -85,7 +87,7 @@ pub(super) struct Step {
     /// The node that it comes from, for error messages.
     pub label: String,
     pub action: Action,
-    pub args: Vec<Source>,
+    pub args: Vec<Expr>,
     pub results: Vec<Slot>,
     /// The slots that nothing reads after this step.
     pub frees: Vec<Slot>,
@@ -93,13 +95,13 @@ pub(super) struct Step {
 
 pub(super) struct Graph {
     pub steps: Vec<Step>,
-    pub outputs: Vec<Source>,
+    pub outputs: Vec<Expr>,
     pub slot_count: usize,
 }
 
 impl Graph {
     /// Has each slot freed by the last step that uses it, unless it is an output.
-    pub fn new(mut steps: Vec<Step>, outputs: Vec<Source>, slot_count: usize) -> Self {
+    pub fn new(mut steps: Vec<Step>, outputs: Vec<Expr>, slot_count: usize) -> Self {
         let mut is_used_later = vec![false; slot_count];
         outputs.iter().for_each(|output| output.visit_slots(&mut |slot| is_used_later[slot] = true));
         for Step { args, results, frees, .. } in steps.iter_mut().rev() {

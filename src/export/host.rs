@@ -4,8 +4,9 @@ use std::cmp::Ordering;
 
 use crate::{DType, Result, Scalar, Tensor, table::Value, tensor::wrap_dim};
 
+/// A function that gives a number, and that no row of the op table stands for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Host {
+pub(super) enum HostOp {
     Size,
     Stride,
     Numel,
@@ -14,7 +15,7 @@ pub(super) enum Host {
     Item,
     Assert,
     Choose,
-    Same,
+    Identity,
     Not,
     Negate,
     Abs,
@@ -41,7 +42,7 @@ pub(super) enum Host {
     Ordered(Ordering, bool),
 }
 
-impl Host {
+impl HostOp {
     /// From the last part of a target's name, without leading underscores, or from the name of a SymPy class.
     pub fn named(name: &str) -> Option<Self> {
         Some(match name {
@@ -53,7 +54,7 @@ impl Host {
             "item" | "local_scalar_dense" => Self::Item,
             "assert_scalar" => Self::Assert,
             "sym_ite" => Self::Choose,
-            "pos" | "Integer" | "Identity" => Self::Same,
+            "pos" | "Integer" | "Identity" => Self::Identity,
             "sym_not" => Self::Not,
             "neg" => Self::Negate,
             "abs" => Self::Abs,
@@ -109,8 +110,8 @@ impl Host {
     fn of_tensor(self, tensor: &Tensor, rest: &[Value]) -> Result<Option<Scalar>> {
         let size = match (self, rest) {
             (Self::Size | Self::Stride, [Value::Scalar(dim)]) if tensor.dim() > 0 => {
-                (if self == Self::Size { tensor.shape() } else { tensor.stride() })
-                    [wrap_dim(dim.to_i64(), tensor.dim())?]
+                let sizes = if self == Self::Size { tensor.shape() } else { tensor.stride() };
+                sizes[wrap_dim(dim.to_i64(), tensor.dim())?]
             }
             (Self::Numel, []) => tensor.numel(),
             (Self::StorageOffset, []) => tensor.storage_offset(),
@@ -125,7 +126,7 @@ impl Host {
         let float = number.to_f64();
         let whole = |float: f64| float.is_finite().then_some(Scalar::Int(float as i64));
         match self {
-            Self::Same => Some(number),
+            Self::Identity => Some(number),
             Self::Not => Some((float == 0.0).into()),
             Self::Negate => Self::Multiply.of_two(number, Scalar::Int(-1)),
             Self::Abs => Self::Max.of_two(number, Self::Negate.of_one(number)?),
@@ -163,6 +164,7 @@ impl Host {
             }
             Self::ShiftLeft => Self::Multiply.of_two(a, Self::Power.of_two(Scalar::Int(2), b)?),
             Self::ShiftRight => Self::FloorDivide.of_two(a, Self::Power.of_two(Scalar::Int(2), b)?),
+            // NaN has no order, so only `!=` holds for it.
             Self::Ordered(wanted, is) => {
                 Some(order.map_or(wanted.is_eq() && !is, |order| (order == wanted) == is).into())
             }

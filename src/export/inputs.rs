@@ -1,9 +1,9 @@
 //! What a program's caller passes: matched to the parameters of `forward`, and checked against what was exported.
 
 use super::{
-    graph::{Slot, Source},
-    json::{self, Json},
+    graph::{Expr, Slot},
     run::Frame,
+    schema::{self, Json},
     scope::{Scope, name_in},
     tree::{Tree, keys_of},
 };
@@ -15,22 +15,27 @@ use crate::{
 
 /// What one leaf of the inputs was at the export.
 enum Expected {
-    Tensor(DType, Vec<Source>),
+    Tensor(DType, Vec<Expr>),
     /// An integer that may vary.
-    Size(Source),
+    Size(Expr),
     /// A value that is built into the graph. It may be left out.
     Fixed(Value),
 }
 
-/// A dynamic size, and the least and the most that it may be.
-struct Range(Slot, i64, i64);
+/// A dynamic size, such as `s77`, and its bounds.
+struct Symbol {
+    slot: Slot,
+    least: i64,
+    most: i64,
+}
 
+/// What a program takes.
 pub(super) struct Inputs {
     /// The parameters of `forward`, with the keywords last.
     params: Vec<(String, Tree)>,
     positional: usize,
     leaves: Vec<(Slot, Expected)>,
-    ranges: Vec<Range>,
+    symbols: Vec<Symbol>,
 }
 
 impl Inputs {
@@ -38,26 +43,26 @@ impl Inputs {
     pub fn new(signature: &Json) -> Result<Self> {
         let parts = if let Tree::List(parts) = Tree::parse(&signature["in_spec"])? { parts } else { Vec::new() };
         let Ok([Tree::List(args), Tree::Dict(keywords)]) = <[Tree; 2]>::try_from(parts) else {
-            return Err(json::unexpected("arguments and keywords", &signature["in_spec"]));
+            return Err(schema::unexpected("arguments and keywords", &signature["in_spec"]));
         };
         let name =
             |at: usize| signature["forward_arg_names"][at].as_str().map_or_else(|| format!("args_{at}"), str::to_owned);
         let positional = args.len();
         let params = args.into_iter().enumerate().map(|(at, tree)| (name(at), tree)).chain(keywords).collect();
-        Ok(Self { params, positional, leaves: Vec::new(), ranges: Vec::new() })
+        Ok(Self { params, positional, leaves: Vec::new(), symbols: Vec::new() })
     }
 
     /// Adds the next leaf, which is the `argument` of `graph` in `slot`.
     pub fn add(&mut self, slot: Slot, argument: &Json, graph: &Json, scope: &mut Scope) -> Result<()> {
-        let (tag, value) = json::tagged(argument)?;
+        let (tag, value) = schema::tagged(argument)?;
         let expected = match (tag, name_in(value)) {
             ("as_tensor", Some(name)) => {
                 let meta = &graph["tensor_values"][name];
-                Expected::Tensor(json::dtype(&meta["dtype"])?, scope.sizes(&meta["sizes"])?)
+                Expected::Tensor(schema::dtype(&meta["dtype"])?, scope.sizes(&meta["sizes"])?)
             }
             ("as_sym_int", Some(name)) => Expected::Size(scope.size(&graph["sym_int_values"][name])?),
             _ => match scope.read(argument)? {
-                Source::Constant(value) => Expected::Fixed(value),
+                Expr::Constant(value) => Expected::Fixed(value),
                 _ => bail!(Unsupported, "it has an input {tag:.40}, which cresset does not read"),
             },
         };
@@ -67,10 +72,11 @@ impl Inputs {
 
     /// Takes the bounds of the symbols that the leaves have.
     pub fn constrain(&mut self, ranges: &Json, scope: &Scope) {
-        for (symbol, &slot) in scope.symbols.iter() {
+        for (name, &slot) in scope.symbols.iter() {
             // Export reasons as if sizes were never 0 or 1, and PyTorch still runs a program on those.
-            let least = ranges[symbol]["min_val"].as_i64().filter(|&least| least > 2);
-            self.ranges.push(Range(slot, least.unwrap_or(0), ranges[symbol]["max_val"].as_i64().unwrap_or(i64::MAX)));
+            let least = ranges[name]["min_val"].as_i64().filter(|&least| least > 2).unwrap_or(0);
+            let most = ranges[name]["max_val"].as_i64().unwrap_or(i64::MAX);
+            self.symbols.push(Symbol { slot, least, most });
         }
     }
 
@@ -139,21 +145,22 @@ impl Inputs {
         Ok(())
     }
 
-    fn bind_shape(&self, name: &str, tensor: &Tensor, expected: &[Source], frame: &mut Frame) -> Result<()> {
-        let (shape, known) = (tensor.shape(), self.ranges.iter().map(|range| frame.slots[range.0].clone()));
-        let known: Vec<_> = known.collect();
+    fn bind_shape(&self, name: &str, tensor: &Tensor, expected: &[Expr], frame: &mut Frame) -> Result<()> {
+        let shape = tensor.shape();
+        let before: Vec<_> = self.symbols.iter().map(|symbol| frame.slots[symbol.slot].clone()).collect();
         let mut sizes = expected.iter().zip(shape.iter());
         if shape.len() == expected.len() && sizes.all(|(size, &actual)| self.bind_size(size, actual as i64, frame)) {
             return Ok(());
         }
-        self.ranges.iter().zip(known).for_each(|(range, value)| frame.slots[range.0] = value);
+        // The error gives the shapes that would have done, so it forgets the symbols that this one has bound.
+        self.symbols.iter().zip(before).for_each(|(symbol, value)| frame.slots[symbol.slot] = value);
         let wanted: Vec<_> = expected.iter().map(|size| self.describe(size, frame)).collect();
         bail!(Shape, "{name} has shape {shape}, but was exported for [{}]", wanted.join(", "))
     }
 
     /// Whether `size` can be `actual`. A symbol in it that has no value yet gets one.
-    fn bind_size(&self, size: &Source, actual: i64, frame: &mut Frame) -> bool {
-        if let Some((&Range(slot, least, most), base, step)) = self.unbound(size, frame) {
+    fn bind_size(&self, size: &Expr, actual: i64, frame: &mut Frame) -> bool {
+        if let Some((&Symbol { slot, least, most }, base, step)) = self.unbound(size, frame) {
             let Some(symbol) = actual.checked_sub(base).and_then(|rest| rest.checked_div(step)) else { return false };
             if !(least..=most).contains(&symbol) {
                 return false;
@@ -164,21 +171,22 @@ impl Inputs {
     }
 
     /// The symbol without a value in `size`, which export makes `base + step * symbol`; and that base and step.
-    fn unbound(&self, size: &Source, frame: &mut Frame) -> Option<(&Range, i64, i64)> {
+    fn unbound(&self, size: &Expr, frame: &mut Frame) -> Option<(&Symbol, i64, i64)> {
         let mut found = None;
         size.visit_slots(&mut |slot| found = found.or(matches!(frame.slots[slot], Value::None).then_some(slot)));
-        let range = self.ranges.iter().find(|range| Some(range.0) == found)?;
-        let [base, next] = [0, 1].map(|symbol| {
-            frame.slots[range.0] = Value::Scalar(Scalar::Int(symbol));
+        let symbol = self.symbols.iter().find(|symbol| Some(symbol.slot) == found)?;
+        let [base, next] = [0, 1].map(|trial| {
+            frame.slots[symbol.slot] = Value::Scalar(Scalar::Int(trial));
             evaluate(size, frame)
         });
-        frame.slots[range.0] = Value::None;
-        Some((range, base?, next?.checked_sub(base?)?))
+        frame.slots[symbol.slot] = Value::None;
+        Some((symbol, base?, next?.checked_sub(base?)?))
     }
 
+    /// The values that `size` may have, for an error.
     #[cold]
-    fn describe(&self, size: &Source, frame: &mut Frame) -> String {
-        let Some((&Range(_, least, most), base, step)) = self.unbound(size, frame) else {
+    fn describe(&self, size: &Expr, frame: &mut Frame) -> String {
+        let Some((&Symbol { least, most, .. }, base, step)) = self.unbound(size, frame) else {
             return evaluate(size, frame).map_or_else(|| "?".into(), |size| size.to_string());
         };
         let at = |symbol: i64| symbol.saturating_mul(step).saturating_add(base);
@@ -188,7 +196,7 @@ impl Inputs {
     }
 }
 
-fn evaluate(size: &Source, frame: &Frame) -> Option<i64> {
+fn evaluate(size: &Expr, frame: &Frame) -> Option<i64> {
     if let Ok(Value::Scalar(size)) = frame.value(size) { Some(size.to_i64()) } else { None }
 }
 

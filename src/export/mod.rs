@@ -9,16 +9,19 @@
 //! # Ok::<(), cresset::Error>(())
 //! ```
 
+// `program` reads an archive. It has `compile` turn the JSON of the `schema` into a `graph` of steps, with `scope` for
+// the names of values, and `resolve` and `spelling` for those of ops. A call checks its `inputs`, and `run` then takes
+// the steps. Sizes are worked out on the `host`.
 mod compile;
 mod graph;
 mod host;
 mod inputs;
-mod json;
 mod module;
 mod products;
 pub(crate) mod program;
 mod resolve;
 mod run;
+mod schema;
 mod scope;
 mod spelling;
 mod tree;

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::program::{Member, Program};
+use super::program::Program;
 use crate::{
     Device, Result, Tensor,
     io::{Data, source::Source},
-    nn::{Forward, Members, Module},
+    nn::{Forward, Member, Members, Module},
 };
 
 /// A `.pt2` file that has been read.

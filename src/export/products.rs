@@ -3,7 +3,7 @@
 //! A quantised weight always has a row for each output, whichever way its floats lay. So a transposition passes it on
 //! as it is, and a product with it is `linear`.
 
-use super::graph::{Action, Graph, Slot, Source, Step};
+use super::graph::{Action, Expr, Graph, Slot, Step};
 use crate::{
     Result,
     kernel::Packing,
@@ -12,7 +12,8 @@ use crate::{
     table::{Op, Value},
 };
 
-/// What is done with the value in each slot, and with its transposes.
+/// What is done with each of `parameters` and its transposes, by slot. Steps that multiply by one or transpose it
+/// become [`Action::OnWeight`].
 pub(super) fn trace_weights(graph: &mut Graph, parameters: &mut dyn Iterator<Item = Slot>) -> Vec<Uses> {
     let mut uses = vec![Uses::NONE; graph.slot_count];
     // The parameter that a slot holds, and whether it is transposed.
@@ -22,7 +23,7 @@ pub(super) fn trace_weights(graph: &mut Graph, parameters: &mut dyn Iterator<Ite
         let mut followed = None;
         if let Action::Call { op, in_place: false } = step.action
             && let Some((at, effect)) = effect_of(op, step)
-            && let Source::Slot(slot, _) = step.args[at]
+            && let Expr::Slot(slot, _) = step.args[at]
             && let Some((parameter, is_transposed)) = origins[slot]
         {
             followed = Some(at);
@@ -50,10 +51,11 @@ pub(super) fn trace_weights(graph: &mut Graph, parameters: &mut dyn Iterator<Ite
     uses
 }
 
-fn note_other_use(source: &Source, origins: &[Option<(Slot, bool)>], uses: &mut [Uses]) {
-    source.visit_slots(&mut |slot| origins[slot].iter().for_each(|&(parameter, _)| uses[parameter] |= Uses::OTHER));
+fn note_other_use(expr: &Expr, origins: &[Option<(Slot, bool)>], uses: &mut [Uses]) {
+    expr.visit_slots(&mut |slot| origins[slot].iter().for_each(|&(parameter, _)| uses[parameter] |= Uses::OTHER));
 }
 
+/// What an op does with a weight.
 #[derive(Clone, Copy)]
 enum Effect {
     Linear,
@@ -66,7 +68,7 @@ enum Effect {
 /// Which argument of `step` could be a quantised weight, and what is done with it.
 fn effect_of(op: &Op, step: &Step) -> Option<(usize, Effect)> {
     let number =
-        |source: &Source| if let Source::Constant(Value::Scalar(number)) = source { number.to_f64() } else { f64::NAN };
+        |expr: &Expr| if let Expr::Constant(Value::Scalar(number)) = expr { number.to_f64() } else { f64::NAN };
     let swaps = |a, b| (number(a) - number(b)).abs() % 2.0 == 1.0;
     Some(match (op.name, &*step.args) {
         ("linear", _) => (1, Effect::Linear),
@@ -75,7 +77,7 @@ fn effect_of(op: &Op, step: &Step) -> Option<(usize, Effect)> {
         ("addmm", [.., beta, alpha]) if number(beta) == 1.0 && number(alpha) == 1.0 => (2, Effect::Product),
         ("t", _) => (0, Effect::Transposition),
         ("transpose", [_, a, b]) if swaps(a, b) => (0, Effect::Transposition),
-        ("permute", [_, Source::List(dims)]) if dims.first().map(number).is_some_and(|dim| dim.abs() == 1.0) => {
+        ("permute", [_, Expr::List(dims)]) if dims.first().map(number).is_some_and(|dim| dim.abs() == 1.0) => {
             (0, Effect::Transposition)
         }
         _ => return None,

@@ -6,38 +6,37 @@ use super::{
     compile::Compiler,
     graph::{Graph, Slot},
     inputs::Inputs,
-    json::{self, Json},
     products::trace_weights,
     run::Frame,
-    scope::name_in,
+    schema::{self, Json},
+    scope::{Scope, name_in},
     tree::Tree,
     weights::Weights,
 };
+pub(crate) use crate::nn::Member;
 use crate::{
     DType, Device, Result, Scalar, Tensor,
     io::{Data, Dict, archive::Archive, format::Format, source::Source},
-    nn::{Role, Uses},
+    nn::Role,
     no_grad,
     table::Value,
 };
 
 /// The major version of PyTorch's export schema. Minor versions only add to it.
-const SCHEMA: i64 = 8;
-
-/// A parameter or a buffer, under its dotted path. Tied ones are the same tensor.
-#[derive(Clone)]
-pub(crate) struct Member {
-    pub name: String,
-    pub role: Role,
-    pub uses: Uses,
-    pub tensor: Tensor,
-}
+const SCHEMA_VERSION: i64 = 8;
 
 /// A tensor that is part of the graph. It is kept on the CPU, and uploaded once if the model runs on the GPU.
 struct Constant {
     slot: Slot,
     tensor: Tensor,
     uploaded: OnceLock<Tensor>,
+}
+
+/// An input of the graph that is in the archive: a parameter, a buffer, or with no role a constant.
+struct Stored<'a> {
+    slot: Slot,
+    name: &'a str,
+    role: Option<Role>,
 }
 
 pub(crate) struct Program {
@@ -62,30 +61,7 @@ impl Program {
         let (graph, signature) = (&module["graph"], &module["module_call_graph"][0]["signature"]);
 
         let (mut compiler, mut inputs) = (Compiler::default(), Inputs::new(signature)?);
-        let (mut stored, mut writable) = (Vec::new(), Dict::new());
-        for (spec, argument) in
-            json::list(&module["signature"]["input_specs"])?.iter().zip(json::list(&graph["inputs"])?)
-        {
-            let (kind, spec) = json::tagged(spec)?;
-            let [slot] = compiler.scope.define(std::slice::from_ref(argument))?[..] else {
-                return Err(json::unexpected("one input", argument));
-            };
-            let role = match kind {
-                "parameter" => Some(Role::Parameter),
-                "buffer" => Some(if spec["persistent"] == true { Role::Buffer } else { Role::UnsavedBuffer }),
-                "tensor_constant" => None,
-                "user_input" | "constant_input" => {
-                    writable
-                        .insert(format!("user_input {}", name_in(&argument["as_tensor"]).unwrap_or_default()), slot);
-                    inputs.add(slot, argument, graph, &mut compiler.scope)?;
-                    continue;
-                }
-                _ => bail!(Unsupported, "it has an input of the kind {kind:.40}, which cresset does not read"),
-            };
-            let name = json::text(&spec[format!("{kind}_name")])?;
-            writable.insert(format!("{kind} {name}"), slot);
-            stored.push((slot, name, role));
-        }
+        let (stored, writable) = define_inputs(module, &mut compiler.scope, &mut inputs)?;
         inputs.constrain(&json["range_constraints"], &compiler.scope);
 
         let mutation = |spec| mutated(spec, &writable);
@@ -94,14 +70,17 @@ impl Program {
             inputs,
             members: Vec::new(),
             constants: Vec::new(),
-            mutations: json::list(&module["signature"]["output_specs"])?.iter().map(mutation).collect::<Result<_>>()?,
+            mutations: schema::list(&module["signature"]["output_specs"])?
+                .iter()
+                .map(mutation)
+                .collect::<Result<_>>()?,
             outputs: Tree::parse(&signature["out_spec"])?,
             device,
         };
-        let parameters = stored.iter().filter(|&&(.., role)| role == Some(Role::Parameter));
-        let uses = trace_weights(&mut program.graph, &mut parameters.map(|&(slot, ..)| slot));
+        let parameters = stored.iter().filter(|stored| stored.role == Some(Role::Parameter));
+        let uses = trace_weights(&mut program.graph, &mut parameters.map(|stored| stored.slot));
         let (mut weights, mut members) = (Weights::open(&archive, &model)?, Vec::new());
-        for (slot, name, role) in stored {
+        for Stored { slot, name, role } in stored {
             let tensor = weights.tensor(name, role == Some(Role::Parameter), role.map_or(Device::Cpu, |_| device))?;
             if let Some(role) = role {
                 program.members.push((slot, tensor.dtype()));
@@ -124,6 +103,7 @@ impl Program {
             given.iter().find_map(|&(_, data)| if let Data::Tensor(tensor) = data? { Some(tensor) } else { None });
         let device = state.first().or(first_input).map_or(self.device, Tensor::device);
         let mut frame = Frame { slots: vec![Value::None; self.graph.slot_count], device };
+        // The dtype that the weights have been given since the export, if any.
         let mut converted = None;
         for (&(slot, exported), tensor) in self.members.iter().zip(state) {
             converted =
@@ -150,6 +130,7 @@ impl Program {
 }
 
 impl Constant {
+    /// The GPU has no `float64`, so such a constant waits on the CPU until the graph converts it.
     fn on(&self, device: Device) -> Result<Tensor> {
         if device == Device::Cpu || self.tensor.dtype() == DType::Float64 {
             return Ok(self.tensor.clone());
@@ -173,15 +154,51 @@ fn read_model(archive: &Archive) -> Result<(String, Json)> {
     let (Some(model), None) = (models.next(), models.next()) else {
         bail!(Format, "it must hold exactly one exported program, as torch.export.save writes");
     };
-    let json = json::parse(&archive.record(&format!("models/{model}.json"))?.rest()?)?;
-    let version = json::int(&json["schema_version"]["major"])?;
-    ensure!(version == SCHEMA, Unsupported, "its schema has version {version}, and this release reads {SCHEMA}");
+    let json = schema::parse(&archive.record(&format!("models/{model}.json"))?.rest()?)?;
+    let version = schema::int(&json["schema_version"]["major"])?;
+    ensure!(
+        version == SCHEMA_VERSION,
+        Unsupported,
+        "its schema has version {version}, and this release reads {SCHEMA_VERSION}"
+    );
     Ok((model.into(), json))
+}
+
+/// Gives each input of the graph a slot, and adds the caller's to `inputs`. Gives the others, and the slots of all by
+/// their kind and name, as in `buffer norm.running_mean`, which is how an output says which one it writes.
+fn define_inputs<'a>(
+    module: &'a Json,
+    scope: &mut Scope,
+    inputs: &mut Inputs,
+) -> Result<(Vec<Stored<'a>>, Dict<Slot>)> {
+    let (graph, specs) = (&module["graph"], schema::list(&module["signature"]["input_specs"])?);
+    let (mut stored, mut writable) = (Vec::new(), Dict::new());
+    for (spec, argument) in specs.iter().zip(schema::list(&graph["inputs"])?) {
+        let (kind, spec) = schema::tagged(spec)?;
+        let [slot] = scope.define(std::slice::from_ref(argument))?[..] else {
+            return Err(schema::unexpected("one input", argument));
+        };
+        let role = match kind {
+            "parameter" => Some(Role::Parameter),
+            "buffer" => Some(if spec["persistent"] == true { Role::Buffer } else { Role::UnsavedBuffer }),
+            "tensor_constant" => None,
+            "user_input" | "constant_input" => {
+                writable.insert(format!("user_input {}", name_in(&argument["as_tensor"]).unwrap_or_default()), slot);
+                inputs.add(slot, argument, graph, scope)?;
+                continue;
+            }
+            _ => bail!(Unsupported, "it has an input of the kind {kind:.40}, which cresset does not read"),
+        };
+        let name = schema::text(&spec[format!("{kind}_name")])?;
+        writable.insert(format!("{kind} {name}"), slot);
+        stored.push(Stored { slot, name, role });
+    }
+    Ok((stored, writable))
 }
 
 /// The slot of the input that an `OutputSpec` gives the new value of.
 fn mutated(spec: &Json, writable: &Dict<Slot>) -> Result<Option<Slot>> {
-    let (kind, spec) = json::tagged(spec)?;
+    let (kind, spec) = schema::tagged(spec)?;
     let Some(kind) = kind.strip_suffix("_mutation") else {
         ensure!(
             kind == "user_output",
@@ -190,8 +207,8 @@ fn mutated(spec: &Json, writable: &Dict<Slot>) -> Result<Option<Slot>> {
         );
         return Ok(None);
     };
-    let slot = writable.get(&format!("{kind} {}", json::text(&spec[format!("{kind}_name")])?));
-    slot.map(|&slot| Some(slot)).ok_or_else(|| json::unexpected("an input to write to", spec))
+    let slot = writable.get(&format!("{kind} {}", schema::text(&spec[format!("{kind}_name")])?));
+    slot.map(|&slot| Some(slot)).ok_or_else(|| schema::unexpected("an input to write to", spec))
 }
 
 fn to_data(value: Value) -> Data {

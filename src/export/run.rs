@@ -1,7 +1,7 @@
 //! Runs a graph's steps through the dispatcher.
 
 use super::{
-    graph::{Action, Graph, Source, Step},
+    graph::{Action, Expr, Graph, Step},
     host::is_true,
     products::with_quantized,
 };
@@ -68,14 +68,14 @@ impl Frame {
         step.frees.iter().for_each(|&slot| self.slots[slot] = Value::None);
     }
 
-    /// The value of `source` as `param` takes it. A damaged file can put anything in a slot, and rows trust their kinds.
-    fn argument(&self, source: &Source, param: &Param) -> Result<Value> {
-        let value = match source {
-            Source::List(items) if param.kind.has(Kind::INDICES) => {
+    /// The value of `expr` as `param` takes it. Rows trust their kinds, and a damaged file can put anything in a slot.
+    fn argument(&self, expr: &Expr, param: &Param) -> Result<Value> {
+        let value = match expr {
+            Expr::List(items) if param.kind.has(Kind::INDICES) => {
                 let part = |item| if let Value::Tensor(tensor) = item { Index::Tensor(tensor) } else { (..).into() };
                 Value::Indices(self.values(items)?.into_iter().map(part).collect())
             }
-            _ => self.value(source)?,
+            _ => self.value(expr)?,
         };
         match value {
             _ if param.kind.admits(&value) => Ok(value),
@@ -86,13 +86,13 @@ impl Frame {
         }
     }
 
-    pub fn value(&self, source: &Source) -> Result<Value> {
-        Ok(match source {
-            Source::Constant(value) => value.clone(),
-            Source::Slot(slot, _) => self.slots[*slot].clone(),
-            Source::Host(function, args) => Value::Scalar(function.apply(&self.values(args)?)?),
-            Source::Device => Value::Word(self.device.name().into()),
-            Source::List(items) => {
+    pub fn value(&self, expr: &Expr) -> Result<Value> {
+        Ok(match expr {
+            Expr::Constant(value) => value.clone(),
+            Expr::Slot(slot, _) => self.slots[*slot].clone(),
+            Expr::Host(function, args) => Value::Scalar(function.apply(&self.values(args)?)?),
+            Expr::Device => Value::Word(self.device.name().into()),
+            Expr::List(items) => {
                 let mut list = Value::Ints(Default::default());
                 for item in items {
                     list = appended(list, self.value(item)?)?;
@@ -102,8 +102,8 @@ impl Frame {
         })
     }
 
-    fn values(&self, sources: &[Source]) -> Result<Vec<Value>> {
-        sources.iter().map(|source| self.value(source)).collect()
+    fn values(&self, exprs: &[Expr]) -> Result<Vec<Value>> {
+        exprs.iter().map(|expr| self.value(expr)).collect()
     }
 }
 

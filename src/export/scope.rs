@@ -1,11 +1,11 @@
-//! Turns the schema's arguments and sizes into sources, giving each name a slot.
+//! Turns the schema's arguments and sizes into expressions, giving each name a slot.
 
 use std::mem;
 
 use super::{
-    graph::{Slot, Source},
-    host::Host,
-    json::{self, Json},
+    graph::{Expr, Slot},
+    host::HostOp,
+    schema::{self, Json},
 };
 use crate::{
     Result,
@@ -40,7 +40,7 @@ impl Scope {
     pub fn define(&mut self, arguments: &[Json]) -> Result<Vec<Slot>> {
         let mut slots = Vec::new();
         for argument in arguments {
-            let (_, value) = json::tagged(argument)?;
+            let (_, value) = schema::tagged(argument)?;
             for item in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
                 let slot = self.new_slot();
                 slots.push(slot);
@@ -52,22 +52,22 @@ impl Scope {
         Ok(slots)
     }
 
-    pub fn read_all(&self, arguments: &Json) -> Result<Vec<Source>> {
-        json::list(arguments)?.iter().map(|argument| self.read(argument)).collect()
+    pub fn read_all(&self, arguments: &Json) -> Result<Vec<Expr>> {
+        schema::list(arguments)?.iter().map(|argument| self.read(argument)).collect()
     }
 
     /// The schema's `Argument`.
-    pub fn read(&self, argument: &Json) -> Result<Source> {
-        let (tag, value) = json::tagged(argument)?;
+    pub fn read(&self, argument: &Json) -> Result<Expr> {
+        let (tag, value) = schema::tagged(argument)?;
         match (tag.strip_suffix('s'), value) {
             (Some(tag), Json::Array(items)) => {
-                items.iter().map(|item| self.read_one(tag, item)).collect::<Result<_>>().map(Source::List)
+                items.iter().map(|item| self.read_one(tag, item)).collect::<Result<_>>().map(Expr::List)
             }
             _ => self.read_one(tag, value),
         }
     }
 
-    fn read_one(&self, tag: &str, value: &Json) -> Result<Source> {
+    fn read_one(&self, tag: &str, value: &Json) -> Result<Expr> {
         if let Some(name) = name_in(value).filter(|_| tag != "as_graph" && tag != "as_custom_obj") {
             let slot =
                 self.names.get(name).ok_or_else(|| error!(Format, "its graph uses {name:.80} before making it"))?;
@@ -77,37 +77,38 @@ impl Scope {
                 "as_sym_bool" => Kind::BOOL,
                 _ => Kind::TENSOR,
             };
-            return Ok(Source::Slot(*slot, holds));
+            return Ok(Expr::Slot(*slot, holds));
         }
         Ok(match tag {
-            "as_none" => Source::NONE,
-            "as_bool" => Source::scalar(*value == true),
-            "as_int" | "as_memory_format" | "as_layout" => Source::scalar(json::int(value)?),
-            "as_float" => Source::scalar(json::float(value)?),
-            "as_string" => Source::Constant(Value::Word(json::text(value)?.to_owned().into())),
-            "as_scalar_type" => Source::word(json::dtype(value)?.name()),
-            "as_device" => Source::Device,
+            "as_none" => Expr::NONE,
+            "as_bool" => Expr::scalar(*value == true),
+            "as_int" | "as_memory_format" | "as_layout" => Expr::scalar(schema::int(value)?),
+            "as_float" => Expr::scalar(schema::float(value)?),
+            "as_string" => Expr::Constant(Value::Word(schema::text(value)?.to_owned().into())),
+            "as_scalar_type" => Expr::word(schema::dtype(value)?.name()),
+            "as_device" => Expr::Device,
             "as_sym_int" | "as_sym_float" | "as_sym_bool" | "as_optional_tensor" => self.read(value)?,
             _ => bail!(Unsupported, "it holds an argument {tag:.40}, which cresset does not read"),
         })
     }
 
     /// The schema's `SymInt`: a number, or an expression as SymPy's `srepr` writes it.
-    pub fn size(&mut self, size: &Json) -> Result<Source> {
+    pub fn size(&mut self, size: &Json) -> Result<Expr> {
         let Some(mut text) = size["as_expr"]["expr_str"].as_str() else { return self.read(size) };
         let expression = self.expression(&mut text, MAX_EXPRESSION_DEPTH).filter(|_| text.is_empty());
-        expression.ok_or_else(|| json::unexpected("a size", size))
+        expression.ok_or_else(|| schema::unexpected("a size", size))
     }
 
-    pub fn sizes(&mut self, sizes: &Json) -> Result<Vec<Source>> {
-        json::list(sizes)?.iter().map(|size| self.size(size)).collect()
+    pub fn sizes(&mut self, sizes: &Json) -> Result<Vec<Expr>> {
+        schema::list(sizes)?.iter().map(|size| self.size(size)).collect()
     }
 
-    fn expression(&mut self, text: &mut &str, depth: usize) -> Option<Source> {
+    /// Reads one expression off the front of `text`, nested at most `depth` deep.
+    fn expression(&mut self, text: &mut &str, depth: usize) -> Option<Expr> {
         let (head, rest) = text.split_at(text.find(['(', ',', ')']).unwrap_or(text.len()));
         let Some(inner) = rest.strip_prefix('(') else {
             *text = rest;
-            return head.parse::<i64>().ok().map(Source::scalar);
+            return head.parse::<i64>().ok().map(Expr::scalar);
         };
         if let "Symbol" | "Float" = head {
             let quoted = inner.split('\'').nth(1)?;
@@ -115,10 +116,10 @@ impl Scope {
             return if head == "Symbol" {
                 Some(self.symbol(quoted))
             } else {
-                crate::io::json::float(quoted).map(Source::scalar)
+                crate::io::json::float(quoted).map(Expr::scalar)
             };
         }
-        let (function, mut args) = (Host::named(head)?, Vec::new());
+        let (function, mut args) = (HostOp::named(head)?, Vec::new());
         *text = inner;
         loop {
             args.push(self.expression(text, depth.checked_sub(1)?)?);
@@ -126,13 +127,13 @@ impl Scope {
             *text = next;
         }
         *text = text.strip_prefix(')')?;
-        Some(Source::Host(function, args))
+        Some(Expr::Host(function, args))
     }
 
-    fn symbol(&mut self, name: &str) -> Source {
+    fn symbol(&mut self, name: &str) -> Expr {
         let slot = self.symbols.get(name).copied().unwrap_or_else(|| self.new_slot());
         self.symbols.insert(name, slot);
-        Source::Slot(slot, Kind::INT)
+        Expr::Slot(slot, Kind::INT)
     }
 }
 

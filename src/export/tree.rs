@@ -1,6 +1,6 @@
 //! How a program's flat inputs and outputs nest in lists and dicts: PyTorch's `TreeSpec`.
 
-use super::json::{self, Json};
+use super::schema::{self, Json};
 use crate::{Result, io::Data};
 
 pub(super) enum Tree {
@@ -14,16 +14,17 @@ pub(super) enum Tree {
 impl Tree {
     /// From the JSON in a string.
     pub fn parse(spec: &Json) -> Result<Self> {
-        Self::from_json(&json::parse(json::text(spec)?.as_bytes())?[1])
+        Self::from_json(&schema::parse(schema::text(spec)?.as_bytes())?[1])
     }
 
     fn from_json(spec: &Json) -> Result<Self> {
-        let children = json::list(&spec["children_spec"])?.iter().map(Self::from_json).collect::<Result<Vec<_>>>()?;
+        let children = schema::list(&spec["children_spec"])?.iter().map(Self::from_json).collect::<Result<Vec<_>>>()?;
         if spec["type"].is_null() {
             return Ok(Self::Leaf);
         }
-        // Each class has its own context, as JSON or as JSON in a string. Those with keys have them in one of three places.
-        let parsed = spec["context"].as_str().and_then(|text| json::parse(text.as_bytes()).ok());
+        // Each class has its own context, as JSON or as JSON in a string. Those with keys have them in one of three
+        // places: first for a dataclass, under `dict_context` for a `defaultdict`, and as the whole for a dict.
+        let parsed = spec["context"].as_str().and_then(|text| schema::parse(text.as_bytes()).ok());
         let context = parsed.as_ref().unwrap_or(&spec["context"]);
         let keys = [&context[0], &context["dict_context"], context].into_iter().find_map(Json::as_array);
         let key = |key: &Json| key.as_str().map_or_else(|| key.to_string(), str::to_owned);

@@ -50,7 +50,7 @@ fn what_a_graph_cannot_have_is_refused() {
     assert_fails(mean, ErrorKind::Unsupported, "aten.native_layer_norm.default (with its further results)");
 }
 
-/// The JSON pointer of every value that is not a large object.
+/// The JSON pointer of every value outside the `…_values` tables, which are large and mostly unread.
 fn places(json: &Value, pointer: String, found: &mut Vec<String>) {
     match json {
         Value::Array(items) => {

@@ -43,8 +43,10 @@ def labels(x: Tensor) -> Tensor:
 
 
 def activations() -> Case:
-    in_place = (nn.ReLU, nn.ReLU6, nn.ELU, nn.SELU, nn.CELU, nn.SiLU, nn.Mish, nn.Hardswish, nn.Hardsigmoid)
-    in_place += (nn.Hardtanh, nn.LeakyReLU, nn.RReLU, nn.Dropout, nn.Dropout1d, nn.AlphaDropout, nn.FeatureAlphaDropout)  # type: ignore[assignment]
+    in_place = (
+        nn.ReLU, nn.ReLU6, nn.ELU, nn.SELU, nn.CELU, nn.SiLU, nn.Mish, nn.Hardswish, nn.Hardsigmoid, nn.Hardtanh,
+        nn.LeakyReLU, nn.RReLU, nn.Dropout, nn.Dropout1d, nn.AlphaDropout, nn.FeatureAlphaDropout,
+    )  # fmt: skip
     others = (nn.GELU, nn.PReLU, nn.Softplus, nn.Softsign, nn.LogSigmoid, nn.Hardshrink, nn.Softshrink, nn.Tanhshrink)
     return each(
         (3, 4),
@@ -148,6 +150,7 @@ def losses() -> Case:
 
 
 def written(x: Tensor) -> Tensor:
+    """Writes to `x` through indices and views."""
     rows = torch.arange(2)
     x[:, 0] = 1
     x[:, 1:3, ::2] *= 2
