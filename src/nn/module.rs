@@ -50,7 +50,7 @@ pub trait Module {
     }
 
     /// Copies `state` in. If a key is missing or unexpected, or a shape differs, the error lists them and nothing
-    /// changes.
+    /// changes. Only a norm's `num_batches_tracked` may be missing, as in PyTorch.
     ///
     /// ```
     /// use cresset::{io, nn::{Linear, Module}};
@@ -170,7 +170,9 @@ fn saved(members: Members) -> Dict<Tensor> {
 fn load(own: Dict<Tensor>, state: &Dict<Tensor>, is_strict: bool) -> Result<IncompatibleKeys> {
     let only_in =
         |a: &Dict<Tensor>, b: &Dict<Tensor>| a.keys().filter(|key| b.get(key).is_none()).map(String::from).collect();
-    let keys = IncompatibleKeys { missing: only_in(&own, state), unexpected: only_in(state, &own) };
+    let mut keys = IncompatibleKeys { missing: only_in(&own, state), unexpected: only_in(state, &own) };
+    // Checkpoints older than this count lack it, and PyTorch loads them all the same.
+    keys.missing.retain(|key| key.rsplit('.').next() != Some("num_batches_tracked"));
     ensure!(
         !is_strict || keys == IncompatibleKeys::default(),
         Value,

@@ -194,6 +194,20 @@ fn a_state_that_does_not_fit_changes_nothing() -> Result<()> {
 }
 
 #[test]
+fn a_state_may_lack_the_count_of_batches() -> Result<()> {
+    let model = Sequential::new().then(BatchNorm1d::new(2)?);
+    model.forward(&Tensor::ones([3, 2])?)?;
+    let mut state = model.state_dict()?;
+    let count = state.remove("0.num_batches_tracked").unwrap();
+    model.load_state_dict(&state)?;
+    assert_eq!(values(&count), [1.0]);
+
+    state.remove("0.running_var");
+    assert_eq!(model.load_partial_state_dict(&state)?.missing, ["0.running_var"]);
+    Ok(())
+}
+
+#[test]
 fn a_module_moves_in_place_with_its_gradients() -> Result<()> {
     for device in DEVICES {
         let model = tied()?;
