@@ -25,6 +25,7 @@ ops! {
         }
         // The heads that share a key and a value become one more batch dimension, so that nothing is repeated.
         let (heads, shared) = (query.size(-3)?, key.size(-3)?);
+        ensure!(shared > 0 && value.size(-3)? > 0, Shape, "the key and the value need a head to share");
         let grouped = |tensor: &Tensor| match *tensor.shape() {
             [.., 1, _, _] => tensor.unsqueeze(-3),
             [.., _, _, _] => tensor.unflatten(-3, [shared, heads / shared]),
@@ -142,4 +143,22 @@ fn causal_bias(query: &Tensor, key: &Tensor) -> Result<Tensor> {
     let positions = Tensor::arange_with(targets.max(sources), ArangeOptions::new().device(query.device()))?;
     let (row, column) = (positions.narrow(0, 0, targets)?.unsqueeze(1)?, positions.narrow(0, 0, sources)?);
     map!(Float, |row, column| float: choose(column > row, -infinity(), 0.0))?.evaluate()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{ErrorKind, Result, Tensor, options::ScaledDotProductAttentionOptions};
+
+    /// PyTorch divides by zero here, so the fixtures cannot ask it.
+    #[test]
+    fn sharing_no_heads_is_an_error() -> Result<()> {
+        let with_heads = |heads: usize| Tensor::ones([heads, 2, 2]);
+        for (of_key, of_value) in [(0, 1), (2, 0)] {
+            let (query, key, value) = (with_heads(0)?, with_heads(of_key)?, with_heads(of_value)?);
+            let options = ScaledDotProductAttentionOptions::new().enable_gqa(true);
+            let refusal = Tensor::scaled_dot_product_attention_with(query, key, value, options).unwrap_err();
+            assert_eq!(refusal.kind(), ErrorKind::Shape);
+        }
+        Ok(())
+    }
 }

@@ -29,8 +29,10 @@ ops! {
         let sources = static_k.unwrap_or(&k).size(-2)?;
         let k = heads.memory(k, static_k, bias_k, add_zero_attn)?;
         let v = heads.memory(v, static_v, bias_v, add_zero_attn)?;
+        let (keys, values) = (k.size(-2)?, v.size(-2)?);
+        ensure!(keys == values, Shape, "there are {keys} keys, but {values} values");
         let is_causal = is_causal && key_padding_mask.is_none() && !need_weights;
-        let mask = heads.mask(attn_mask.filter(|_| !is_causal), key_padding_mask, &q, sources, k.size(-2)?)?;
+        let mask = heads.mask(attn_mask.filter(|_| !is_causal), key_padding_mask, &q, sources, keys)?;
 
         let steps = Steps::new(&q, if training { dropout_p } else { 0.0 }, None)?;
         let weights = need_weights.then(|| steps.weights(&q, &k, mask.as_ref())).transpose()?;
