@@ -86,7 +86,14 @@ fn range(start: Scalar, end: Scalar, step: Scalar, dtype: Option<DType>, device:
     let dtype = dtype.unwrap_or(if is_whole { DType::Int64 } else { DType::Float32 });
     ensure!(dtype != DType::Bool, DType, "it is not defined for bool");
     let steps = (end.to_f64() - start.to_f64()) / step.to_f64();
-    ensure!(steps.is_finite() && steps >= 0.0, Value, "a step of {step} does not lead from {start} to {end}");
+    // A `float64` cannot tell large integers apart.
+    let leads_away =
+        is_whole && start.to_i64() != end.to_i64() && (start.to_i64() < end.to_i64()) != (step.to_i64() > 0);
+    ensure!(
+        steps.is_finite() && steps >= 0.0 && !leads_away,
+        Value,
+        "a step of {step} does not lead from {start} to {end}"
+    );
     let count = match is_whole {
         true => {
             end.to_i64().abs_diff(start.to_i64()).div_ceil(step.to_i64().unsigned_abs()).try_into().unwrap_or(i64::MAX)
