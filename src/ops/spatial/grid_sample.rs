@@ -97,8 +97,8 @@ impl Sampler {
         let floor = source.detach()?.floor()?;
         let past = source.sub(&floor)?;
         let (first, weights) = match self.mode {
-            // Adding `past` times 0 gives the grid its gradient of zeros.
-            GridSampleMode::Nearest => (source.detach()?.round()?, vec![past.mul(0)?.add(1)?]),
+            // The weight is 1. Making it from `past` gives the grid its gradient of zeros.
+            GridSampleMode::Nearest => (source.detach()?.round()?, vec![past.nan_to_num()?.mul(0)?.add(1)?]),
             GridSampleMode::Bilinear => (floor, vec![(1 - &past)?, past]),
             GridSampleMode::Bicubic => (floor.sub(1)?, cubic_weights(&past)?),
         };
@@ -110,7 +110,8 @@ impl Sampler {
         Ok(Taps { offsets, weights: Tensor::cat_with(weights, CatOptions::new().dim(1))? })
     }
 
-    /// Brings positions into the axis, unless it is padded with zeros. On its ends they get no gradient.
+    /// Brings positions into the axis, unless it is padded with zeros. NaN goes to its start, and on its ends
+    /// they get no gradient.
     fn inside(&self, positions: &Tensor, size: usize) -> Result<Tensor> {
         let last = size as f64 - 1.0;
         let (mirror, span) = if self.align_corners { (0.0, last) } else { (-0.5, last + 1.0) };
@@ -121,7 +122,7 @@ impl Sampler {
             }
             _ => positions.clone(),
         };
-        positions.hardtanh_with(HardtanhOptions::new().min_val(0.0).max_val(last))
+        positions.nan_to_num()?.hardtanh_with(HardtanhOptions::new().min_val(0.0).max_val(last))
     }
 }
 

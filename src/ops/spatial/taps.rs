@@ -49,11 +49,12 @@ pub(super) struct Taps {
 
 impl Resizing {
     pub fn taps(&self, filter: Filter, antialias: bool) -> Result<Taps> {
-        let (step, last) = (self.step(), self.inputs as f64 - 1.0);
+        let (step, inputs) = (self.step(), self.inputs as f64);
         let stretch = step.max(1.0);
+        let reach = filter.radius() as f64 * stretch;
         let count = match filter {
             Filter::Nearest | Filter::NearestExact => 1,
-            _ if antialias => (2.0 * (filter.radius() as f64 * stretch).ceil() + 1.0).min(last + 1.0) as usize,
+            _ if antialias => (2.0 * reach.ceil() + 1.0).min(inputs) as usize,
             _ => 2 * filter.radius(),
         };
         let length = count.saturating_mul(self.outputs);
@@ -65,9 +66,11 @@ impl Resizing {
             let first = match filter {
                 Filter::Nearest => start.floor(),
                 Filter::NearestExact => center.floor(),
-                _ if antialias => (center - filter.radius() as f64 * stretch + 0.5).floor().max(0.0),
+                _ if antialias => (center - reach + 0.5).floor().max(0.0),
                 _ => source.floor() + 1.0 - filter.radius() as f64,
             };
+            // Spare taps repeat the last one in reach, since even a weight of 0 would let in a NaN from beyond.
+            let last = if antialias { (center + reach + 0.5).floor().min(inputs) } else { inputs } - 1.0;
             let weight = |position: f64| match antialias {
                 true if position > last => 0.0,
                 true => filter.weight((position + 0.5 - center) / stretch, ANTIALIASED_CUBIC_SLOPE),
