@@ -6,6 +6,7 @@ mod attention;
 mod checks;
 mod copy;
 mod creation;
+mod dtypes;
 mod indexing;
 mod linalg;
 mod loss;
@@ -62,13 +63,13 @@ pub(crate) fn table() -> impl Iterator<Item = &'static crate::table::Op> {
 /// What rows are written with.
 #[allow(unused_imports, reason = "the same for every family")]
 mod prelude {
-    pub(crate) use super::checks::*;
+    pub(crate) use super::{checks::*, dtypes::*};
     pub(crate) use crate::{
         DType, Device, Dims, Generator, Index, Result, Scalar, Tensor,
         autograd::{Memo, Meta},
         dispatch::{Map, Unpromoted},
         options::*,
         table::{Autocast, Floats, Indices, Ints, Op, Operand, TensorOrScalar, Tensors},
-        tensor::{Layout, Promotion, Window, to_shape, to_size, wrap_dim, wrap_dims},
+        tensor::{Layout, Window, to_shape, to_size, wrap_dim, wrap_dims},
     };
 }

@@ -1,6 +1,6 @@
 //! Activations, dropouts, norms and checks.
 
-use crate::ops::{indexing::require, prelude::*};
+use crate::ops::prelude::*;
 
 /// The magnitude that `selu` tends to below 0.
 const SELU_FLOOR: f64 = 1.758_099_340_847_376_6;

@@ -51,7 +51,7 @@ fn merged_heads(grouped: Tensor) -> Result<Tensor> {
 fn check([query, key, value]: [&Tensor; 3], mask: Option<&Tensor>, enable_gqa: bool) -> Result<()> {
     same_device([query, key, value].into_iter().chain(mask))?;
     let dtype = same_dtype([query, key, value])?;
-    ensure!(dtype.is_floating_point(), DType, "it is not defined for {dtype}");
+    check_float(dtype)?;
     let (q, k, v) = (query.shape(), key.shape(), value.shape());
     let fits = match (&*q, &*k, &*v) {
         ([.., _, width], [.., keys, same], [.., values, _]) => width == same && keys == values,

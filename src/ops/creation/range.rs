@@ -43,7 +43,7 @@ fn spaced(
     dtype: DType,
     to: Option<Device>,
 ) -> Result<Tensor> {
-    ensure!(dtype != DType::Bool, DType, "it is not defined for bool");
+    check_not_bool(dtype)?;
     let [first, last] = ends.map(|end| {
         let end = match end {
             TensorOrScalar::Tensor(tensor) => tensor.detach()?,
@@ -84,7 +84,7 @@ fn range(start: Scalar, end: Scalar, step: Scalar, dtype: Option<DType>, device:
     let (start, end, step) = (taken(start)?, taken(end)?, taken(step)?);
     let is_whole = ![start, end, step].iter().any(|bound| matches!(bound, Scalar::Float(_)));
     let dtype = dtype.unwrap_or(if is_whole { DType::Int64 } else { DType::Float32 });
-    ensure!(dtype != DType::Bool, DType, "it is not defined for bool");
+    check_not_bool(dtype)?;
     let steps = (end.to_f64() - start.to_f64()) / step.to_f64();
     // A `float64` cannot tell large integers apart.
     let leads_away =

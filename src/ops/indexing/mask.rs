@@ -1,6 +1,6 @@
 //! Ops that pick or write where a mask is true.
 
-use super::positions::{beside, counting, require};
+use super::positions::{beside, counting};
 use crate::tensor::room::ensure_room;
 use crate::{ops::prelude::*, table::Flag};
 

@@ -10,7 +10,7 @@ mod selection;
 mod slices;
 mod subscript;
 
-pub(super) use positions::{counting, require, spliced, take_slices};
+pub(super) use positions::{counting, spliced, take_slices};
 pub(super) use subscript::put_at;
 
 rows_of!(combine, embedding, gather, mask, replace, slices, subscript);

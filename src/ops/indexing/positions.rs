@@ -69,14 +69,3 @@ pub(super) fn scatter_into(
     backend.scatter(fold, &source.copied(wide)?, dim, index, negatives, &totals)?;
     backend.copy(&totals, target)
 }
-
-/// Fails unless a 0-d `bool` tensor is true. The GPU is not waited for: there, the next read fails.
-pub(in crate::ops) fn require(condition: &Tensor, refusal: impl FnOnce() -> crate::Error) -> Result<()> {
-    if condition.device() == Device::Cpu {
-        return if condition.values_now::<bool>()?[0] { Ok(()) } else { Err(refusal()) };
-    }
-    let fault = crate::kernel::FAILED_CHECK;
-    let condition = condition.long()?;
-    let index = map!(Common, |condition, fault| int: choose(nonzero(condition), int(0), fault))?.evaluate()?;
-    take_slices(&condition.view(1)?, 0, &index, Negatives::Refuse).map(drop)
-}

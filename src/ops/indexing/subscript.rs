@@ -2,7 +2,7 @@
 
 use super::{
     mask::first_true_positions,
-    positions::{beside, counting, require, spliced},
+    positions::{beside, counting, spliced},
     selection::{Picker, Selection},
     slices::write_reshaped,
 };

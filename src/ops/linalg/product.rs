@@ -95,7 +95,7 @@ pub(super) fn check_inner_sizes(a: &Dims, b: &Dims) -> Result<()> {
 fn multiply(a: &Tensor, b: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
     let operands = || [a, b].into_iter().chain(bias);
     let (device, dtype) = (same_device(operands())?, same_dtype(operands())?);
-    ensure!(dtype != DType::Bool, DType, "it is not defined for bool");
+    check_not_bool(dtype)?;
     let (a, b) = (a.window(), b.window());
     let ((a_batch, left), (b_batch, right)) =
         (a.shape().split_at(a.layout.rank() - 2), b.shape().split_at(b.layout.rank() - 2));

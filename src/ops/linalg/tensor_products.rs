@@ -87,7 +87,7 @@ ops! {
     pub fn vecdot(x: Tensor, y: Tensor;; dim: i64 = -1) -> Tensor
     compute {
         let dtype = same_dtype([x, y])?;
-        ensure!(dtype.is_floating_point(), DType, "it is not defined for {dtype}");
+        check_float(dtype)?;
         let products = x.to_dtype(dtype.widened())?.mul(y.to_dtype(dtype.widened())?)?;
         products.sum_with(SumOptions::new().dim(dim))?.to_dtype(dtype)
     }

@@ -1,10 +1,7 @@
 //! Losses over several classes, which lie along dimension 1, or along the only one.
 
 use super::reduction::weighted;
-use crate::{
-    is_grad_enabled,
-    ops::{prelude::*, reduction::widened},
-};
+use crate::{is_grad_enabled, ops::prelude::*};
 
 ops! {
     /// The cross entropy of logits with `target`: class indices, or probabilities in the shape of `input`.

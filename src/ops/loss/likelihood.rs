@@ -2,8 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use super::reduction::{common_dtype, common_float, same_shape, weighted};
-use crate::ops::{indexing::require, prelude::*, reduction::widened};
+use super::reduction::{same_shape, weighted};
+use crate::ops::prelude::*;
 
 /// Keeps the slope of `binary_cross_entropy` finite at 0 and 1.
 const LEAST_VARIANCE: f64 = 1e-12;

@@ -1,7 +1,6 @@
 //! Losses that push scores or distances past a margin.
 
-use super::reduction::{common_dtype, common_float};
-use crate::ops::{prelude::*, reduction::widened};
+use crate::ops::prelude::*;
 
 /// Keeps a cosine finite for a vector of zeros.
 const LEAST_SQUARED_LENGTH: f64 = 1e-12;

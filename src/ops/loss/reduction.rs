@@ -36,20 +36,6 @@ impl Reduction {
     }
 }
 
-/// The dtype that `tensors` promote to.
-pub(super) fn common_dtype(tensors: &[&Tensor]) -> DType {
-    let mut promotion = Promotion::default();
-    tensors.iter().for_each(|tensor| promotion.tensor(tensor.dtype(), tensor.dim()));
-    promotion.result()
-}
-
-/// [`common_dtype`], for a loss that takes only floats.
-pub(super) fn common_float(tensors: &[&Tensor]) -> Result<DType> {
-    let dtype = common_dtype(tensors);
-    ensure!(dtype.is_floating_point(), DType, "it takes floating-point values, not {dtype}");
-    Ok(dtype)
-}
-
 /// `losses`, times `weight` if there is one.
 pub(super) fn weighted(losses: Tensor, weight: Option<&Tensor>) -> Result<Tensor> {
     weight.map_or(Ok(losses.clone()), |weight| losses * weight)

@@ -1,7 +1,7 @@
 //! Losses that grow with the difference between input and target.
 
-use super::reduction::{common_dtype, common_float, same_shape, weighted};
-use crate::ops::{prelude::*, reduction::widened};
+use super::reduction::{same_shape, weighted};
+use crate::ops::prelude::*;
 
 ops! {
     /// The squared difference. With `weight`, the mean is the weighted one.

@@ -73,7 +73,7 @@ pub(super) fn without_trend(
 /// Refuses a parameter that is not of `shape`, or not of the input's dtype. 16-bit floats also take `float32`.
 pub(super) fn check_parameters(input: &Tensor, shape: &[usize], parameters: &[(&str, Option<&Tensor>)]) -> Result<()> {
     let dtype = input.dtype();
-    ensure!(dtype.is_floating_point(), DType, "it is not defined for {dtype}");
+    check_float(dtype)?;
     for &(name, parameter) in parameters {
         let Some(parameter) = parameter else { continue };
         same_device([input, parameter])?;

@@ -1,12 +1,12 @@
 //! Counts of values in bins.
 
-use crate::ops::{indexing::require, prelude::*, reduction::widened};
+use crate::ops::prelude::*;
 
 ops! {
     /// How many values fall in each of `bins` equal bins from `min` to `max`. If those are equal, the bins span the values.
     pub fn histc(input: Tensor; bins: i64 = 100, min: f64 = 0, max: f64 = 0) -> Tensor
     compute {
-        ensure!(input.dtype() != DType::Bool, DType, "it is not defined for bool");
+        check_not_bool(input.dtype())?;
         ensure!(bins > 0, Value, "the number of bins must be positive, not {bins}");
         ensure!(min <= max && (max - min).is_finite(), Value, "{min} to {max} is not a finite range");
         let values = widened(&input.detach()?)?.flatten()?;

@@ -1,6 +1,6 @@
 //! Quantiles.
 
-use crate::ops::{indexing::require, prelude::*, reduction::Reduced};
+use crate::ops::{prelude::*, reduction::Reduced};
 
 /// `float32` cannot tell later places apart.
 const MAX_FLOAT32_LENGTH: usize = 1 << 24;

@@ -67,7 +67,7 @@ pub(super) fn changes(values: &Tensor, dim: i64) -> Result<Tensor> {
 }
 
 fn middle(input: &Tensor, reduced: &Reduced, skips_nan: bool) -> Result<Tensor> {
-    ensure!(input.dtype() != DType::Bool, DType, "it is not defined for bool");
+    check_not_bool(input.dtype())?;
     let (numbers, size) = (reduced.kept_sum(&input.eq(input)?)?, reduced.count() as i64);
     // NaNs come last, so the first one's place is the count of numbers.
     let place = map!(Common, |numbers, size, skips_nan| int: {

@@ -53,7 +53,8 @@ ops! {
             bail!(Value, "the elements and the test elements cannot both be numbers");
         };
         let (elements, known, _) = (beside(elements, tensor)?, beside(test_elements, tensor)?, assume_unique);
-        ensure!(elements.dtype() != DType::Bool && known.dtype() != DType::Bool, DType, "it is not defined for bool");
+        check_not_bool(elements.dtype())?;
+        check_not_bool(known.dtype())?;
         if known.numel() == 0 {
             return elements.full_like_with(invert, FullLikeOptions::new().dtype(DType::Bool));
         }

@@ -15,7 +15,7 @@ ops! {
     /// The tensor itself.
     pub fn positive(input: Tensor) -> Tensor
     compute {
-        ensure!(input.dtype() != DType::Bool, DType, "it is not defined for bool");
+        check_not_bool(input.dtype())?;
         Ok(input.clone())
     }
 

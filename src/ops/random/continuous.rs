@@ -3,7 +3,7 @@
 use super::draw::Draw;
 use crate::{
     kernel::Distribution,
-    ops::{creation::leaf, indexing::require, prelude::*},
+    ops::{creation::leaf, prelude::*},
 };
 
 ops! {

@@ -3,11 +3,7 @@
 use super::draw::Draw;
 use crate::{
     kernel::{Distribution, Fold},
-    ops::{
-        indexing::require,
-        prelude::*,
-        reduction::{scan, widened},
-    },
+    ops::{prelude::*, reduction::scan},
 };
 
 ops! {

@@ -1,7 +1,6 @@
 //! Covariance and correlation matrices.
 
-use super::widened;
-use crate::ops::{indexing::require, prelude::*};
+use crate::ops::prelude::*;
 
 ops! {
     /// The covariance of the variables in the rows, over the observations in the columns. `fweights` counts how often
@@ -9,7 +8,7 @@ ops! {
     pub fn cov(input: Tensor;; correction: i64 = 1, fweights: Option<Tensor>, aweights: Option<Tensor>) -> Tensor
     compute {
         ensure!(input.dim() <= 2, Shape, "it takes at most 2 dimensions, not shape {}", input.shape());
-        ensure!(input.dtype() != DType::Bool, DType, "it is not defined for bool");
+        check_not_bool(input.dtype())?;
         let dtype = input.dtype().promote(aweights.unwrap_or(input).dtype()).or_float();
         let rows = if input.dim() < 2 { input.reshape([1, input.numel()])? } else { input.clone() };
         let rows = rows.to_dtype(dtype.widened())?;

@@ -1,6 +1,5 @@
 //! Differences between neighbours, and integrals by the trapezoid rule.
 
-use super::widened;
 use crate::ops::prelude::*;
 
 ops! {
@@ -50,7 +49,8 @@ fn integral(
     add_up: fn(&Tensor, i64) -> Result<Tensor>,
 ) -> Result<Tensor> {
     ensure!(x.is_none() || dx.is_none(), Value, "give either x or dx, not both");
-    ensure!([y, x.unwrap_or(y)].iter().all(|given| given.dtype() != DType::Bool), DType, "it is not defined for bool");
+    check_not_bool(y.dtype())?;
+    check_not_bool(x.unwrap_or(y).dtype())?;
     // Counted from the end, it means the same in all that broadcasts.
     let dim = existing_dim(dim, y.dim())? as i64 - y.dim() as i64;
     let dtype = y.dtype().promote(x.unwrap_or(y).dtype()).or_float();

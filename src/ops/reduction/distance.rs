@@ -1,6 +1,6 @@
 //! How far apart vectors are.
 
-use super::{norm::kept_norm, widened};
+use super::norm::kept_norm;
 use crate::ops::prelude::*;
 
 /// With more rows than this, PyTorch finds Euclidean distances from a matrix product.
@@ -34,7 +34,7 @@ ops! {
     pub fn cosine_similarity(x1: Tensor, x2: Tensor; dim: i64 = 1, eps: f64 = 1e-8) -> Tensor
     compute {
         let (shape, dtype) = (Dims::broadcast(&x1.shape(), &x2.shape())?, x1.dtype().promote(x2.dtype()));
-        ensure!(dtype.is_floating_point(), DType, "it takes floating-point values, not {dtype}");
+        check_float(dtype)?;
         ensure!(eps >= 0.0, Value, "eps cannot be negative, but is {eps}");
         let along = wrap_dim(dim, shape.len())?;
         let direction = |vectors: &Tensor| {

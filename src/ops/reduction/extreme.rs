@@ -76,7 +76,7 @@ fn place(extreme: Extreme, input: &Tensor, reduced: &Reduced) -> Result<Tensor> 
 }
 
 fn arg_extreme(extreme: Extreme, input: &Tensor, dim: Option<i64>, keepdim: bool) -> Result<Tensor> {
-    ensure!(input.dtype() != DType::Bool, DType, "it is not defined for bool");
+    check_not_bool(input.dtype())?;
     let reduced = Reduced::new(&input.shape(), Some(dim.as_slice()), keepdim)?.nonempty()?;
     let indices = match dim {
         Some(_) => place(extreme, input, &reduced)?,

@@ -13,7 +13,7 @@ mod sum;
 
 pub(super) use difference::neighbours;
 pub(super) use extreme::{pick, picked_gradient, shared_among_ties};
-pub(super) use reduced::{Reduced, widened};
+pub(super) use reduced::Reduced;
 pub(super) use scan::{positions, scan};
 
 rows_of!(covariance, difference, distance, extreme, moments, norm, scan, softmax, sum);

@@ -1,6 +1,6 @@
 //! Variances and standard deviations.
 
-use super::reduced::{Reduced, widened};
+use super::reduced::Reduced;
 use crate::{kernel::Fold, ops::prelude::*};
 
 /// Declares a measure of spread, the row that also gives the mean, and for each PyTorch's `name(input, unbiased)`.

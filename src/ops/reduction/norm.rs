@@ -1,9 +1,6 @@
 //! Vector norms, and scaling by them.
 
-use super::{
-    extreme::shared_among_ties,
-    reduced::{Reduced, widened},
-};
+use super::{extreme::shared_among_ties, reduced::Reduced};
 use crate::{kernel::Fold, ops::prelude::*};
 
 choice! {

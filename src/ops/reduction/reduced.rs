@@ -85,11 +85,6 @@ impl Reduced {
     }
 }
 
-/// The values as the float type that arithmetic is done in, so that an op of many steps rounds only once.
-pub(in crate::ops) fn widened(input: &Tensor) -> Result<Tensor> {
-    input.to_dtype(input.dtype().or_float().widened())
-}
-
 /// The dtype of a sum or a product: the one that was asked for, else `int64` for all integers.
 pub(super) fn total_dtype(input: &Tensor, asked: Option<DType>) -> DType {
     asked.unwrap_or(if input.is_floating_point() { input.dtype() } else { DType::Int64 })

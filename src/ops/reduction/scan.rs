@@ -1,9 +1,6 @@
 //! Running sums, products and extremes.
 
-use super::{
-    extreme::picked_gradient,
-    reduced::{total_dtype, widened},
-};
+use super::{extreme::picked_gradient, reduced::total_dtype};
 use crate::{kernel::Fold, ops::prelude::*};
 
 ops! {

@@ -1,6 +1,6 @@
 //! Softmax and its relatives, which exponentiate without overflow.
 
-use super::reduced::{Reduced, widened};
+use super::reduced::Reduced;
 use crate::{is_grad_enabled, kernel::Fold, ops::prelude::*};
 
 ops! {
@@ -60,7 +60,7 @@ fn or_implicit(dim: Option<i64>, input: &Tensor) -> i64 {
 
 fn normalized(input: &Tensor, dim: i64, dtype: Option<DType>, log: bool) -> Result<Tensor> {
     let dtype = dtype.unwrap_or(input.dtype());
-    ensure!(dtype.is_floating_point(), DType, "it takes floating-point values, not {dtype}");
+    check_float(dtype)?;
     let lines = input.transpose(dim, -1)?.window().packed(dtype)?;
     let out = Window::empty(lines.shape(), dtype, input.device())?;
     if input.numel() > 0 {

@@ -1,7 +1,7 @@
 //! Sums, means, products and counts.
 
 use super::{
-    reduced::{Reduced, total_dtype, widened},
+    reduced::{Reduced, total_dtype},
     scan::products_before,
 };
 use crate::{kernel::Fold, ops::prelude::*};

@@ -63,7 +63,7 @@ const MAX_CHOSEN: i64 = 64;
 
 fn check_vectors(tensors: &[Tensor], least_rank: usize) -> Result<()> {
     match tensors.iter().find(|tensor| !(least_rank..=1).contains(&tensor.dim())) {
-        Some(other) => bail!(Shape, "takes vectors, not shape {}", other.shape()),
+        Some(other) => bail!(Shape, "it takes vectors, not shape {}", other.shape()),
         None => Ok(()),
     }
 }

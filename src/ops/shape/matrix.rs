@@ -40,7 +40,7 @@ ops! {
         match input.dim() {
             1 => input.diag_embed_with(DiagEmbedOptions::new().offset(diagonal)),
             2 => input.diagonal_with(DiagonalOptions::new().offset(diagonal))?.row_major_copy(),
-            _ => bail!(Shape, "takes a vector or a matrix, not shape {}", input.shape()),
+            _ => bail!(Shape, "it takes a vector or a matrix, not shape {}", input.shape()),
         }
     }
 
@@ -61,7 +61,7 @@ fn band_mask(rows: usize, columns: usize, lowest: i64, highest: i64, device: Dev
 }
 
 fn band(input: &Tensor, lowest: i64, highest: i64) -> Result<Map> {
-    let [.., rows, columns] = *input.shape() else { bail!(Shape, "takes matrices, not shape {}", input.shape()) };
+    let [.., rows, columns] = *input.shape() else { bail!(Shape, "it takes matrices, not shape {}", input.shape()) };
     let mask = band_mask(rows, columns, lowest, highest, input.device())?;
     let kept = Unpromoted(&mask);
     map!(Common, |input, kept| float: choose(nonzero(kept), input, 0.0), int: choose(nonzero(kept), input, int(0)))

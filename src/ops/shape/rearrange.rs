@@ -34,7 +34,7 @@ ops! {
     pub fn rot90(input: Tensor; k: i64 = 1, dims: Option<Ints>) -> Tensor
     compute {
         let dims = dims.unwrap_or(&[0, 1]);
-        let [a, b] = *wrap_dims(dims, input.dim())? else { bail!(Value, "takes two dimensions, not {dims:?}") };
+        let [a, b] = *wrap_dims(dims, input.dim())? else { bail!(Value, "it takes two dimensions, not {dims:?}") };
         match k.rem_euclid(4) {
             0 => input.row_major_copy(),
             1 => input.flip(b)?.transpose(a, b),
@@ -60,7 +60,7 @@ ops! {
     pub fn pixel_shuffle(input: Tensor, upscale_factor: i64) -> Tensor
     compute {
         let (shape, r) = (input.shape(), factor(upscale_factor)?);
-        let [ref batch @ .., c, h, w] = *shape else { bail!(Shape, "takes images with channels, not shape {shape}") };
+        let [ref batch @ .., c, h, w] = *shape else { bail!(Shape, "it takes images with channels, not shape {shape}") };
         ensure!(c % r == 0 && c / r % r == 0, Shape, "{c} channels are not a multiple of {r} squared");
         let size = [c / r / r, h.saturating_mul(r), w.saturating_mul(r)];
         regrouped(input, batch, &[size[0], r, r, h, w], &[0, 3, 1, 4, 2], &size)
@@ -71,7 +71,7 @@ ops! {
     pub fn pixel_unshuffle(input: Tensor, downscale_factor: i64) -> Tensor
     compute {
         let (shape, r) = (input.shape(), factor(downscale_factor)?);
-        let [ref batch @ .., c, h, w] = *shape else { bail!(Shape, "takes images with channels, not shape {shape}") };
+        let [ref batch @ .., c, h, w] = *shape else { bail!(Shape, "it takes images with channels, not shape {shape}") };
         ensure!(h % r == 0 && w % r == 0, Shape, "a height of {h} and a width of {w} are not both multiples of {r}");
         let size = [c.saturating_mul(r).saturating_mul(r), h / r, w / r];
         regrouped(input, batch, &[c, h / r, r, w / r, r], &[0, 2, 4, 1, 3], &size)
@@ -82,7 +82,7 @@ ops! {
     pub fn channel_shuffle(input: Tensor, groups: i64) -> Tensor
     compute {
         let (shape, groups) = (input.shape(), factor(groups)?);
-        let [_, c, _, ..] = *shape else { bail!(Shape, "takes at least 3 dimensions, not shape {shape}") };
+        let [_, c, _, ..] = *shape else { bail!(Shape, "it takes at least 3 dimensions, not shape {shape}") };
         ensure!(c % groups == 0, Shape, "{c} channels do not make {groups} groups");
         input.view(spliced(&shape, 1, &[groups, c / groups]))?.transpose(1, 2)?.row_major_copy()?.view(shape)
     }
@@ -96,7 +96,7 @@ fn rolled(input: &Tensor, shift: i64, dim: i64) -> Result<Tensor> {
 }
 
 fn factor(value: i64) -> Result<usize> {
-    ensure!(value > 0, Value, "takes a positive factor, not {value}");
+    ensure!(value > 0, Value, "it takes a positive factor, not {value}");
     to_size(value, "a factor")
 }
 

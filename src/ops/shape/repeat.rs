@@ -1,9 +1,6 @@
 //! Ops that repeat elements.
 
-use crate::ops::{
-    indexing::{require, spliced},
-    prelude::*,
-};
+use crate::ops::{indexing::spliced, prelude::*};
 
 ops! {
     /// Copies of the tensor side by side: `repeats[i]` along dimension `i`. Extra counts add leading dimensions.

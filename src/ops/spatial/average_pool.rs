@@ -132,7 +132,7 @@ fn norm_pool(
     ensure!(power != 0.0, Value, "the norm type cannot be 0");
     let (slides, size) = sliding_pools(input, axes, [kernel, stride, &[0], &[1]], ceil_mode)?;
     let dtype = input.dtype();
-    ensure!(dtype.is_floating_point(), DType, "it is not defined for {dtype}");
+    check_float(dtype)?;
     let means = sliding_average(&input.to_dtype(dtype.widened())?.pow(power)?, &slides, &size, Divisor::WithPadding)?;
     let sums =
         means.mul(per_axis(kernel, axes, 1, "the kernel size")?.iter().map(|&size| size as f64).product::<f64>())?;
@@ -142,7 +142,7 @@ fn norm_pool(
 
 pub(super) fn adaptive_average(input: &Tensor, size: &[usize]) -> Result<Tensor> {
     let (dtype, plane) = (input.dtype(), spatial_size(input, size.len())?);
-    ensure!(dtype.is_floating_point(), DType, "it is not defined for {dtype}");
+    check_float(dtype)?;
     if size.iter().all(|&size| size == 1) {
         // The reduction shares a large pool among many threads, which the pooling kernel does not.
         let axes: Dims = (input.dim() - size.len()..input.dim()).collect();

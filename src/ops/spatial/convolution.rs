@@ -104,7 +104,7 @@ impl<'a> Operands<'a> {
     fn new(axes: usize, input: &'a Tensor, weight: &'a Tensor, bias: Option<&'a Tensor>, groups: i64) -> Result<Self> {
         let all = || [input, weight].into_iter().chain(bias);
         same_device(all())?;
-        ensure!(same_dtype(all())? != DType::Bool, DType, "it is not defined for bool");
+        check_not_bool(same_dtype(all())?)?;
         let (size, shape, weights) = (spatial_size(input, axes)?, input.shape(), weight.shape());
         ensure!(weights.len() == axes + 2, Shape, "the weight must have {} dimensions, not shape {weights}", axes + 2);
         let has_no_planes = shape[..shape.len() - axes].contains(&0);

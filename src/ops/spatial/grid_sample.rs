@@ -60,7 +60,7 @@ impl Sampler {
     fn sample(&self, input: &Tensor, grid: &Tensor) -> Result<Tensor> {
         same_device([input, grid])?;
         let (dtype, shape, points) = (same_dtype([input, grid])?, input.shape(), grid.shape());
-        ensure!(dtype.is_floating_point(), DType, "it is not defined for {dtype}");
+        check_float(dtype)?;
         let (rank, most) = (shape.len(), if self.mode == GridSampleMode::Bicubic { 4 } else { 5 });
         ensure!(
             (4..=most).contains(&rank) && points.len() == rank && [points[0], points[rank - 1]] == [shape[0], rank - 2],
@@ -149,7 +149,7 @@ fn cubic_weights(past: &Tensor) -> Result<Vec<Tensor>> {
 
 fn affine_grid(theta: &Tensor, size: &[usize], align_corners: bool) -> Result<Tensor> {
     let (dtype, shape, axes) = (theta.dtype(), theta.shape(), size.len().saturating_sub(2));
-    ensure!(dtype.is_floating_point(), DType, "it is not defined for {dtype}");
+    check_float(dtype)?;
     ensure!(
         matches!(axes, 2 | 3) && shape == [size[0], axes, axes + 1] && !size.contains(&0),
         Shape,

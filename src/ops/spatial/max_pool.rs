@@ -79,14 +79,14 @@ fn sliding(input: &Tensor, axes: usize, kernel: [&[i64]; 4], ceil_mode: bool) ->
 
 fn adaptive(input: &Tensor, axes: usize, size: &[Option<i64>]) -> Result<(Tensor, Tensor)> {
     let (size, dtype, shape) = (adaptive_size(input, axes, size)?, input.dtype(), input.shape());
-    ensure!(dtype.is_floating_point(), DType, "it is not defined for {dtype}");
+    check_float(dtype)?;
     ensure!(!shape[1..].contains(&0), Shape, "only the first dimension may be empty, in shape {shape}");
     input.max_pool(Pooling::Adaptive, size)
 }
 
 fn max_pool(input: &Tensor, pooling: Pooling, size: &[usize]) -> Result<(Window, Window)> {
     let (input, axes) = (input.window(), size.len());
-    ensure!(input.dtype != DType::Bool, DType, "it is not defined for bool");
+    check_not_bool(input.dtype)?;
     let shape = [&input.shape()[..input.layout.rank() - axes], size].concat();
     let out = Window::empty(&shape, input.dtype, input.device())?;
     let indices = Window::empty(&shape, DType::Int64, input.device())?;

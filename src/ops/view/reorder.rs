@@ -22,7 +22,7 @@ ops! {
     pub fn t, t_(input: Tensor) -> Tensor
     view {
         let layout = input.layout();
-        ensure!(layout.rank() <= 2, Shape, "takes at most 2 dimensions, not shape {}; use transpose", layout.shape);
+        ensure!(layout.rank() <= 2, Shape, "it takes at most 2 dimensions, not shape {}; use transpose", layout.shape);
         Ok(if layout.rank() == 2 { layout.transposed(0, 1) } else { layout })
     }
     backward TBackward0 { input: |grad| grad.t() }
@@ -51,7 +51,7 @@ ops! {
     [named("mT"), at(Op::PROPERTY)]
     pub fn mt(input: Tensor) -> Tensor
     compute {
-        ensure!(input.dim() != 1, Shape, "takes matrices, not a vector of shape {}", input.shape());
+        ensure!(input.dim() != 1, Shape, "it takes matrices, not a vector of shape {}", input.shape());
         if input.dim() == 0 { input.t() } else { input.transpose(-2, -1) }
     }
 

@@ -129,7 +129,7 @@ fn horizontal(input: &Tensor) -> i64 {
 }
 
 fn vertical(input: &Tensor) -> Result<i64> {
-    ensure!(input.dim() > 1, Shape, "takes at least 2 dimensions, not shape {}", input.shape());
+    ensure!(input.dim() > 1, Shape, "it takes at least 2 dimensions, not shape {}", input.shape());
     Ok(0)
 }
 
