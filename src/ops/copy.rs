@@ -33,7 +33,7 @@ ops! {
     compute { input.window().copied(input.dtype()) }
     backward CloneBackward0 { input: |grad| grad }
 
-    /// The same memory without history. Writes to it still count against what autograd has saved.
+    /// The same memory without history. Autograd still notices a write through it to a value that it has saved.
     pub fn detach(input: Tensor) -> Tensor
     compute { Ok(input.alias(input.window())) }
 
@@ -42,15 +42,15 @@ ops! {
     pub fn to_dtype(
         input: Tensor, dtype: DType; non_blocking: bool = false, copy: bool = false; memory_format: Option<MemoryFormat>
     ) -> Tensor
-    compute { moved(input, dtype, input.device(), (non_blocking, copy), memory_format) }
+    compute { to_target(input, dtype, input.device(), (non_blocking, copy), memory_format) }
 
-    /// The values on `device`: the tensor itself if it is there, unless `copy` is set. `cpu` leads back from the GPU.
+    /// The values on `device`: the tensor itself if it is there, unless `copy` is set. From the GPU, use `cpu`.
     [at(Op::METHOD)]
     pub fn to(
         input: Tensor, device: Device; dtype: Option<DType>, non_blocking: bool = false, copy: bool = false;
         memory_format: Option<MemoryFormat>
     ) -> Tensor
-    compute { moved(input, dtype.unwrap_or(input.dtype()), device, (non_blocking, copy), memory_format) }
+    compute { to_target(input, dtype.unwrap_or(input.dtype()), device, (non_blocking, copy), memory_format) }
 
     /// The values with the dtype and device of `other`.
     [named("to"), at(Op::METHOD)]
@@ -58,12 +58,12 @@ ops! {
         input: Tensor, other: Tensor; non_blocking: bool = false, copy: bool = false;
         memory_format: Option<MemoryFormat>
     ) -> Tensor
-    compute { moved(input, other.dtype(), other.device(), (non_blocking, copy), memory_format) }
+    compute { to_target(input, other.dtype(), other.device(), (non_blocking, copy), memory_format) }
 
     /// The values in `memory_format`: the tensor itself if they already are.
     [named("to"), at(Op::METHOD)]
     pub fn to_memory_format(input: Tensor, memory_format: MemoryFormat) -> Tensor
-    compute { moved(input, input.dtype(), input.device(), (false, false), Some(memory_format)) }
+    compute { to_target(input, input.dtype(), input.device(), (false, false), Some(memory_format)) }
 
     /// The values with the dtype and device of `other`.
     [at(Op::METHOD)]
@@ -74,7 +74,7 @@ ops! {
     pub(crate) fn to_copy(input: Tensor, dtype: DType, device: Device) -> Tensor
     compute {
         let source = input.window();
-        if source.device() == device { converted(&source, dtype, None) } else { crossed(&source, dtype, device) }
+        if source.device() == device { converted(&source, dtype, None) } else { uploaded(&source, dtype, device) }
     }
     backward ToCopyBackward0 { input: |grad| grad }
 
@@ -82,9 +82,10 @@ ops! {
     [at(Op::METHOD)]
     pub fn copy_(input: Tensor, src: Tensor; non_blocking: bool = false) -> Tensor
     write {
-        let (target, mut source, _) = (input.window(), src.window(), non_blocking);
+        let _ = non_blocking;
+        let (target, mut source) = (input.window(), src.window());
         if source.device() != target.device() {
-            source = crossed(&source, target.dtype, target.device())?;
+            source = uploaded(&source, target.dtype, target.device())?;
         }
         source.layout = source.layout.broadcast_to(target.shape())?;
         target.backend()?.copy(&source, &target)
@@ -170,8 +171,8 @@ ops! {
     compute { input.to_dtype(DType::Float64) }
 }
 
-/// An upload never blocks, so of the two flags only `copy` matters.
-fn moved(
+/// What every overload of `to` does. An upload never blocks, so of the two flags only `copy` matters.
+fn to_target(
     input: &Tensor,
     dtype: DType,
     device: Device,
@@ -186,12 +187,14 @@ fn moved(
     }
 }
 
+/// A copy on the same device.
 fn converted(source: &Window, dtype: DType, format: Option<MemoryFormat>) -> Result<Window> {
     let copy = Window::allocate(layout_like(&source.layout, format)?, dtype, source.device())?;
     copy.backend()?.copy(source, &copy).map(|()| copy)
 }
 
-fn crossed(source: &Window, dtype: DType, device: Device) -> Result<Window> {
+/// A copy on another device, which no op can make from the GPU.
+fn uploaded(source: &Window, dtype: DType, device: Device) -> Result<Window> {
     ensure!(
         source.device() == Device::Cpu,
         Device,

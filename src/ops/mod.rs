@@ -43,14 +43,7 @@ rows_of! {
     view,
 }
 
-/// The rows that only exported programs call.
-pub(crate) fn aten_rows() -> impl Iterator<Item = &'static crate::table::Op> {
-    let mut rows = Vec::new();
-    aten::list_rows(&mut rows);
-    rows.into_iter()
-}
-
-/// Every other row.
+/// Every row but the [`aten_rows`].
 pub(crate) fn table() -> impl Iterator<Item = &'static crate::table::Op> {
     static TABLE: std::sync::LazyLock<Vec<&crate::table::Op>> = std::sync::LazyLock::new(|| {
         let mut rows = Vec::new();
@@ -58,6 +51,13 @@ pub(crate) fn table() -> impl Iterator<Item = &'static crate::table::Op> {
         rows
     });
     TABLE.iter().copied()
+}
+
+/// The rows that only exported programs call.
+pub(crate) fn aten_rows() -> impl Iterator<Item = &'static crate::table::Op> {
+    let mut rows = Vec::new();
+    aten::list_rows(&mut rows);
+    rows.into_iter()
 }
 
 /// What rows are written with.

@@ -129,7 +129,8 @@ impl Layer<'_> {
     }
 
     /// All that goes into the gates without depending on the state, which one product gives for a whole sequence.
-    fn drive(&self, input: &Tensor) -> Result<Tensor> {
+    /// A GRU's hidden bias is left out, since its reset gate scales that.
+    fn project_input(&self, input: &Tensor) -> Result<Tensor> {
         let bias = match (self.b_ih, self.b_hh.filter(|_| self.cell != Cell::Gru)) {
             (Some(first), Some(second)) => Some(first.add(second)?),
             (first, second) => first.or(second).cloned(),
@@ -137,40 +138,42 @@ impl Layer<'_> {
         input.linear_with(self.w_ih, LinearOptions::new().bias(bias.as_ref()))
     }
 
-    fn step(&self, drive: &Tensor, state: &[Tensor]) -> Result<Vec<Tensor>> {
-        let (hidden, width) = (&state[0], drive.size(1)? / self.cell.gates());
+    fn step(&self, projected: &Tensor, state: &[Tensor]) -> Result<Vec<Tensor>> {
+        let (hidden, width) = (&state[0], projected.size(1)? / self.cell.gates());
         let split =
             |gates: &Tensor, sizes: &[usize]| gates.split_with_sizes_with(sizes, SplitWithSizesOptions::new().dim(1));
-        let gates = || drive.addmm(hidden, self.w_hh.t()?);
+        let gates = || projected.addmm(hidden, self.w_hh.t()?);
         Ok(match self.cell {
             Cell::Tanh => vec![gates()?.tanh()?],
             Cell::Relu => vec![gates()?.relu()?],
             Cell::Gru => {
-                let recalled = hidden.linear_with(self.w_hh, LinearOptions::new().bias(self.b_hh))?;
-                let (driven, recalled) = (split(drive, &[2 * width, width])?, split(&recalled, &[2 * width, width])?);
-                let reset_and_update = split(&driven[0].add(&recalled[0])?.sigmoid()?, &[width; 2])?;
-                let candidate = driven[1].addcmul(&reset_and_update[0], &recalled[1])?.tanh()?;
+                let of_hidden = hidden.linear_with(self.w_hh, LinearOptions::new().bias(self.b_hh))?;
+                let of_hidden = split(&of_hidden, &[2 * width, width])?;
+                let of_input = split(projected, &[2 * width, width])?;
+                let reset_and_update = split(&of_input[0].add(&of_hidden[0])?.sigmoid()?, &[width; 2])?;
+                let candidate = of_input[1].addcmul(&reset_and_update[0], &of_hidden[1])?.tanh()?;
                 vec![candidate.lerp(hidden, &reset_and_update[1])?]
             }
             Cell::Lstm => {
                 let gates = split(&gates()?, &[2 * width, width, width])?;
-                let admit_and_keep = split(&gates[0].sigmoid()?, &[width; 2])?;
-                let memory = admit_and_keep[1].mul(&state[1])?.addcmul(&admit_and_keep[0], gates[1].tanh()?)?;
-                let hidden = gates[2].sigmoid()?.mul(memory.tanh()?)?;
-                vec![if let Some(projection) = self.w_hr { hidden.linear(projection)? } else { hidden }, memory]
+                let input_and_forget = split(&gates[0].sigmoid()?, &[width; 2])?;
+                let cell = input_and_forget[1].mul(&state[1])?.addcmul(&input_and_forget[0], gates[1].tanh()?)?;
+                let hidden = gates[2].sigmoid()?.mul(cell.tanh()?)?;
+                vec![if let Some(projection) = self.w_hr { hidden.linear(projection)? } else { hidden }, cell]
             }
         })
     }
 
+    /// One checked step from a raw input.
     fn once(&self, input: &Tensor, state: &[Tensor]) -> Result<Vec<Tensor>> {
         self.check(&input.shape(), state)?;
-        self.step(&self.drive(input)?, state)
+        self.step(&self.project_input(input)?, state)
     }
 
     /// The hidden state at every step of `[length, batch, features]`, and the last state.
     fn scan(&self, input: &Tensor, mut state: Vec<Tensor>, is_reversed: bool) -> Result<(Tensor, Vec<Tensor>)> {
         self.check(&input.shape()[1..], &state)?;
-        let mut steps = self.drive(input)?.unbind()?;
+        let mut steps = self.project_input(input)?.unbind()?;
         for count in 0..steps.len() {
             let at = if is_reversed { steps.len() - 1 - count } else { count };
             state = self.step(&steps[at], &state)?;

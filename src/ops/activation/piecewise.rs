@@ -1,7 +1,7 @@
 //! Activations that are made of straight or parabolic pieces.
 
 use crate::ops::{
-    pointwise::operands::{clamped, numeric},
+    pointwise::formulas::{clamped, numeric},
     prelude::*,
 };
 

@@ -19,7 +19,7 @@ choice! {
 }
 
 ops! {
-    /// `input` times the probability that a standard normal value is less.
+    /// `input * Φ(input)`, where `Φ` is the standard normal distribution function.
     [at(Op::FUNCTIONAL)]
     pub fn gelu(input: Tensor; approximate: Approximate = "none") -> Tensor
     pointwise {
@@ -35,7 +35,7 @@ ops! {
 
     /// `input` times the slope of `gelu` at `x`.
     pub(crate) fn gelu_backward(input: Tensor, x: Tensor, approximate: Approximate) -> Tensor
-    pointwise { along_gelu(input, x, approximate) }
+    pointwise { times_gelu_slope(input, x, approximate) }
     backward GeluBackwardBackward0 {
         input: |grad, x| grad.gelu_backward(x, approximate),
         x: |grad, input, x| grad * input * gelu_curvature(&x, approximate)?,
@@ -140,7 +140,8 @@ const GELU_CUBIC: (f64, f64) = (4.0 * NORMAL_PEAK, 4.0 * NORMAL_PEAK * 0.044715)
 /// The standard normal density at 0.
 const NORMAL_PEAK: f64 = 0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
 
-fn along_gelu(grad: &Tensor, x: &Tensor, approximate: Approximate) -> Result<Map> {
+/// `grad` times the slope of `gelu` at `x`.
+fn times_gelu_slope(grad: &Tensor, x: &Tensor, approximate: Approximate) -> Result<Map> {
     let (peak, (linear, cubic)) = (NORMAL_PEAK, GELU_CUBIC);
     match approximate {
         Approximate::None => map!(Common, |grad, x, peak| float: {
@@ -171,6 +172,7 @@ fn gated_curvature(x: &Tensor, linear: f64, cubic: f64) -> Result<Tensor> {
     (turn + rate * 2 + (bend * 6)?)?.sigmoid_backward(gate)
 }
 
+/// The formula of `softplus`.
 fn softened(x: &Tensor, beta: f64, threshold: f64) -> Result<Map> {
     map!(Common, |x, beta, threshold| float: choose(gt(x * beta, threshold), x, quotient(log1p(exp(x * beta)), beta)))
 }

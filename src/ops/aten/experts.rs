@@ -3,8 +3,8 @@
 use crate::ops::{indexing::counting, prelude::*};
 
 ops! {
-    /// Multiplies runs of the rows of `input` each by its own matrix. `offs` holds where each run ends, and rows past the
-    /// last give zeros.
+    /// Multiplies runs of the rows of `input` each by its own matrix. `offs` holds where each run ends, and rows past
+    /// the last give zeros.
     pub(crate) fn aten_grouped_mm(input: Tensor, weight: Tensor, offs: Tensor) -> Tensor
     compute {
         let fits = input.dim() == 2 && weight.dim() == 3 && offs.shape() == [weight.shape()[0]];

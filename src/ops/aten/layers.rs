@@ -84,7 +84,8 @@ ops! {
         input: Tensor, indices: Tensor, output_size: Ints; stride: Option<Ints>, padding: Option<Ints>
     ) -> Tensor
     compute {
-        let (_, _, axes) = (stride, padding, output_size.len());
+        let _ = (stride, padding);
+        let axes = output_size.len();
         ensure!((1..input.dim()).contains(&axes), Shape, "{} cannot be unpooled along {axes} axes", input.shape());
         unpool(input, indices, &to_shape(output_size)?)
     }

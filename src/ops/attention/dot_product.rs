@@ -12,10 +12,10 @@ ops! {
         scale: Option<f64>, enable_gqa: bool = false
     ) -> Tensor
     compute {
-        check([query, key, value], attn_mask, enable_gqa)?;
+        check_operands([query, key, value], attn_mask, enable_gqa)?;
         ensure!(!is_causal || attn_mask.is_none(), Value, "a mask cannot be given together with is_causal");
         let steps = Steps::new(query, dropout_p, scale)?;
-        // Where PyTorch takes its own fused kernel, which shows in the output's strides and in that it is saved.
+        // Whether PyTorch would take its flash kernel, whose output has the query's strides and is saved for backward.
         let is_flash = [query, key, value].iter().all(|factor| {
             let Layout { shape, strides, .. } = factor.window().layout;
             shape.len() == 4 && strides[3] == 1 && Some(&shape[3]) == query.shape().last()
@@ -31,6 +31,7 @@ ops! {
             [.., _, _, _] => tensor.unflatten(-3, [shared, heads / shared]),
             _ => Ok(tensor.clone()),
         };
+        // Unless the value has the key's number of heads, it is repeated to the query's.
         let value = match value.size(-3)? {
             count if count == shared => value.unsqueeze(-3)?,
             count => {
@@ -48,7 +49,7 @@ fn merged_heads(grouped: Tensor) -> Result<Tensor> {
     grouped.flatten_with(FlattenOptions::new().start_dim(-4).end_dim(-3))
 }
 
-fn check([query, key, value]: [&Tensor; 3], mask: Option<&Tensor>, enable_gqa: bool) -> Result<()> {
+fn check_operands([query, key, value]: [&Tensor; 3], mask: Option<&Tensor>, enable_gqa: bool) -> Result<()> {
     same_device([query, key, value].into_iter().chain(mask))?;
     let dtype = same_dtype([query, key, value])?;
     check_float(dtype)?;
@@ -98,6 +99,7 @@ impl Steps {
         let mask_learns = is_grad_enabled() && mask.is_some_and(Tensor::requires_grad);
         if self.dropout_p == 0.0 && !mask_learns && query.dtype() != DType::Float64 && factors.into_iter().all(suits) {
             let (output, _) = Tensor::fused_attention(query, key, value, mask, is_causal, self.scale, is_flash)?;
+            // Elsewhere PyTorch lets the output be written to before the backward pass, so the saved one is kept apart.
             return if is_flash || !output.requires_grad() { Ok(output) } else { output.deep_clone() };
         }
         let (bias, is_blind) = open_bias(query, key, mask, is_causal)?;
@@ -113,6 +115,7 @@ impl Steps {
         if self.dropout_p == 0.0 { Ok(weights) } else { weights.dropout_with(DropoutOptions::new().p(self.dropout_p)) }
     }
 
+    /// Each query's weighted sum of the values.
     pub fn apply(weights: &Tensor, value: &Tensor) -> Result<Tensor> {
         weights.batched_product(value.to_dtype(weights.dtype())?, None)?.to_dtype(value.dtype())
     }

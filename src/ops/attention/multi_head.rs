@@ -27,8 +27,8 @@ ops! {
             _ => bail!(Value, "a weight of the input projection is missing"),
         };
         let sources = static_k.unwrap_or(&k).size(-2)?;
-        let k = heads.memory(k, static_k, bias_k, add_zero_attn)?;
-        let v = heads.memory(v, static_v, bias_v, add_zero_attn)?;
+        let k = heads.extended(k, static_k, bias_k, add_zero_attn)?;
+        let v = heads.extended(v, static_v, bias_v, add_zero_attn)?;
         let (keys, values) = (k.size(-2)?, v.size(-2)?);
         ensure!(keys == values, Shape, "there are {keys} keys, but {values} values");
         let is_causal = is_causal && key_padding_mask.is_none() && !need_weights;
@@ -46,7 +46,8 @@ ops! {
         };
         let output = output.permute([2, 0, 1, 3])?.reshape(query.shape())?;
         let output = output.linear_with(out_proj_weight, LinearOptions::new().bias(out_proj_bias))?;
-        Ok((output, weights.map(|weights| heads.report(weights, average_attn_weights, q.dtype())).transpose()?))
+        let weights = weights.map(|weights| heads.returned_weights(weights, average_attn_weights, q.dtype()));
+        Ok((output, weights.transpose()?))
     }
 }
 
@@ -98,7 +99,7 @@ impl Heads {
     }
 
     /// The keys or the values: `fixed` ones or else the `projected`, followed by a learnt one and one of zeros.
-    fn memory(
+    fn extended(
         &self,
         projected: Tensor,
         fixed: Option<&Tensor>,
@@ -161,12 +162,13 @@ impl Heads {
     }
 
     /// The weights as the caller gets them.
-    fn report(&self, weights: Tensor, averaged: bool, dtype: DType) -> Result<Tensor> {
+    fn returned_weights(&self, weights: Tensor, averaged: bool, dtype: DType) -> Result<Tensor> {
         let weights = if averaged { weights.mean_with(MeanOptions::new().dim(1))? } else { weights };
         if self.is_batched { weights } else { weights.select(0, 0)? }.to_dtype(dtype)
     }
 }
 
+/// A mask as a term of the scores: -∞ where a `bool` one is true.
 fn additive(mask: Tensor, dtype: DType) -> Result<Tensor> {
     if mask.is_floating_point() {
         return mask.to_dtype(dtype.widened());

@@ -1,7 +1,7 @@
 //! Tensors of a fixed form.
 
 use super::filled::{filled, leaf};
-use crate::ops::prelude::*;
+use crate::ops::{copy::fill, prelude::*};
 
 ops! {
     /// An `n` by `m` matrix, square by default, with ones on the diagonal and zeros elsewhere.
@@ -12,8 +12,8 @@ ops! {
         let layout = Layout::contiguous(&to_shape(&[n, m.unwrap_or(n)])?)?;
         let dtype = dtype.unwrap_or(DType::Float32);
         let out = filled(layout, Some(Scalar::Int(0)), dtype, device.unwrap_or_default(), false)?;
-        let diagonal = out.diagonal()?.window();
-        crate::ops::copy::fill(&diagonal, Scalar::Int(1)).and_then(|()| leaf(out, requires_grad))
+        fill(&out.diagonal()?.window(), Scalar::Int(1))?;
+        leaf(out, requires_grad)
     }
 
     /// A 0-d tensor that holds `s`, as `float32` by default.

@@ -17,12 +17,13 @@ ops! {
         scale_grad_by_freq: bool = false, sparse: bool = false
     ) -> Tensor
     compute {
+        let _ = sparse;
         if let Some(packing) = Packing::of(&weight.window()) {
             ensure!(max_norm.is_none(), Value, "max_norm cannot shorten the rows of a quantised weight");
             let rows = Tensor::from_window(take_slices(weight, 0, &input.reshape(-1)?, Negatives::Refuse)?);
             return dequantize(&rows)?.view([&*input.shape(), &[packing.columns]].concat());
         }
-        let (&[rows, _], _) = (&*weight.shape(), sparse) else {
+        let &[rows, _] = &*weight.shape() else {
             bail!(Shape, "the weight must be a matrix, not of shape {}", weight.shape());
         };
         let padding = padding_idx.map(|row| wrap_index(row, rows, 0).map(|row| row as i64)).transpose()?;
@@ -34,7 +35,10 @@ ops! {
 
     /// `embedding`, with its arguments checked.
     pub(crate) fn embedded(input: Tensor, weight: Tensor, padding: Option<i64>, by_frequency: bool) -> Tensor
-    compute { let _ = (padding, by_frequency); take_slices(weight, 0, input, Negatives::Refuse) }
+    compute {
+        let _ = (padding, by_frequency);
+        take_slices(weight, 0, input, Negatives::Refuse)
+    }
     backward EmbeddingBackward0 {
         weight: |grad, input| {
             let ids = beside(&input, &grad)?.reshape(-1)?;
@@ -49,7 +53,7 @@ ops! {
         },
     }
 
-    /// A 1 at each class in `input` among zeros, along a new last dimension, by default up to the greatest class.
+    /// Each class in `input` as a 1 among zeros, in a new last dimension that by default ends at the greatest class.
     [at(Op::FUNCTIONAL)]
     pub fn one_hot(input: Tensor; num_classes: i64 = -1) -> Tensor
     compute {

@@ -10,7 +10,8 @@ ops! {
     /// `out[i, j, k] = input[i, index[i, j, k], k]`, here for `dim` 1. Gradients are dense whatever `sparse_grad` is.
     pub fn gather(input: Tensor, dim: i64, index: Tensor;; sparse_grad: bool = false) -> Tensor
     compute {
-        let ((source, dim, positions), _) = (indexed(input, dim, index)?, sparse_grad);
+        let _ = sparse_grad;
+        let (source, dim, positions) = indexed(input, dim, index)?;
         let out = Window::empty(&index.shape(), source.dtype, source.device())?;
         if index.numel() > 0 {
             out.backend()?.gather(&source, dim, &positions, Negatives::Refuse, &at_least_1d(out.clone()))?;

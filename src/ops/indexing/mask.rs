@@ -1,8 +1,7 @@
 //! Ops that pick or write where a mask is true.
 
 use super::positions::{beside, counting};
-use crate::tensor::room::ensure_room;
-use crate::{ops::prelude::*, table::Flag};
+use crate::{ops::prelude::*, table::Flag, tensor::room::ensure_room};
 
 ops! {
     /// The indices of the elements that are not zero, one in each row.
@@ -14,7 +13,7 @@ ops! {
     pub fn nonzero_as_tuple(input: Tensor;; as_tuple: Flag<true> = true) -> [Tensor]
     compute { let () = as_tuple; input.atleast_1d()?.argwhere()?.unbind_with(UnbindOptions::new().dim(1)) }
 
-    /// `nonzero` as a tuple. A browser cannot wait for a GPU tensor here, so await `nonzero` for one.
+    /// `nonzero` as a tuple. It gives no promise, so for a GPU tensor in a browser, await `nonzero` instead.
     [named("where")]
     pub fn where_true(condition: Tensor) -> [Tensor]
     compute { condition.nonzero_as_tuple() }
@@ -41,7 +40,7 @@ ops! {
         require(&mask.sum()?.le(offered)?, refusal)?;
         // The elements that stay read a spare one after the source.
         let supply = Tensor::cat([source.reshape(-1)?, source.new_zeros(1)?])?;
-        Tensor::r#where(&mask, &supply.take(ranks(&mask, offered)?.view(shape)?)?, input)
+        Tensor::r#where(&mask, &supply.take(true_before(&mask, offered)?.view(shape)?)?, input)
     }
 
     /// The coordinates in `shape` of positions in a flattened tensor: one tensor for each dimension.
@@ -78,7 +77,7 @@ fn masked_shape(input: &Tensor, mask: &Tensor) -> Result<Dims> {
 }
 
 /// How many true elements precede each true one of the flattened `mask`, up to `limit`, which the false ones get.
-fn ranks(mask: &Tensor, limit: usize) -> Result<Tensor> {
+fn true_before(mask: &Tensor, limit: usize) -> Result<Tensor> {
     let (mask, limit) = (mask.reshape(-1)?, limit as i64);
     let seen = mask.cumsum(0)?;
     map!(Common, |mask, seen, limit| int: choose(nonzero(mask), min(sub(seen, int(1)), limit), limit))?.evaluate()
@@ -87,7 +86,7 @@ fn ranks(mask: &Tensor, limit: usize) -> Result<Tensor> {
 /// The first `length` of [`true_positions`], and zeros if there are fewer. This does not wait.
 pub(super) fn first_true_positions(mask: &Tensor, length: usize) -> Result<Tensor> {
     let everywhere = counting(mask.numel(), mask.device())?;
-    everywhere.new_zeros(length + 1)?.scatter_(0, ranks(mask, length)?, everywhere)?.narrow(0, 0, length)
+    everywhere.new_zeros(length + 1)?.scatter_(0, true_before(mask, length)?, everywhere)?.narrow(0, 0, length)
 }
 
 /// Where the flattened `input` is not zero. This waits for its values.

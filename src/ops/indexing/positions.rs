@@ -25,7 +25,7 @@ pub(in crate::ops) fn counting(count: usize, device: Device) -> Result<Tensor> {
     positions.backend()?.iota(&positions).map(|()| Tensor::from_window(positions))
 }
 
-/// The shape of `input` with `dim` replaced by the dimensions `inner`.
+/// `shape` with `dim` replaced by the dimensions `inner`.
 pub(in crate::ops) fn spliced(shape: &[usize], dim: usize, inner: &[usize]) -> Dims {
     shape[..dim].iter().chain(inner).chain(&shape[dim + 1..]).copied().collect()
 }

@@ -22,7 +22,7 @@ ops! {
         flat.pick_slices(selection.dim, selection.positions()?)
     }
 
-    /// Python's `input[index] = value`. It never waits for a mask.
+    /// Python's `input[index] = value`. It need not wait for the GPU, even with a mask.
     [at(Op::METHOD), in_place_named("set")]
     pub fn set(input: Tensor, index: Indices, value: Operand) -> Tensor
     write {
@@ -35,7 +35,10 @@ ops! {
                 view.copy_(without_leading_ones(value, view.dim())?).map(drop)
             }
             _ if pickers.is_empty() => view.fill_(value).map(drop),
-            TensorOrScalar::Scalar(number) => selection.write(&Tensor::scalar_tensor_with(number, like(view))?, false),
+            TensorOrScalar::Scalar(number) => {
+                let options = ScalarTensorOptions::new().dtype(view.dtype());
+                selection.write(&Tensor::scalar_tensor_with(number, options)?, false)
+            }
             // Integers in an index convert the value, also those that only the GPU knows.
             TensorOrScalar::Tensor(value) if pickers.iter().all(Picker::is_one_position) => {
                 selection.write(&value.to_like(view)?, false)
@@ -53,10 +56,6 @@ ops! {
 /// `index_put_` for an index that may also have slices.
 pub(in crate::ops) fn put_at(input: &Tensor, index: &[Index], values: &Tensor, accumulate: bool) -> Result<()> {
     Selection::new(input, index)?.write(values, accumulate)
-}
-
-fn like(tensor: &Tensor) -> ScalarTensorOptions {
-    ScalarTensorOptions::new().dtype(tensor.dtype())
 }
 
 /// A value may have more dimensions than its place, if they are leading ones of size 1.
@@ -109,6 +108,7 @@ impl Selection {
     /// that turn out to be too many lead to a spare slice, which is dropped.
     fn write_uncounted(&self, values: &Tensor, offered: usize, accumulate: bool) -> Result<()> {
         let (masks, lists): (Vec<_>, Vec<_>) = self.pickers.iter().partition(|picker| picker.is_mask());
+        // The number of positions is known from a list or from the values. Failing both, the longest mask bounds it.
         let listed = lists.iter().filter_map(|list| list.index.shape().last().copied()).find(|&size| size != 1);
         let known = listed.or((offered != 1).then_some(offered));
         let longest = masks.iter().map(|mask| mask.index.numel()).max().filter(|_| self.flat_shape()[self.dim] > 0);
@@ -127,6 +127,7 @@ impl Selection {
         }
         require(&fits, || error!(Shape, "the masks do not fit the values"))?;
 
+        // A mask with one true element repeats its position, as it would by broadcasting.
         let places = counting(length, self.view.device())?;
         let positions = self.positions_with(&|mask| {
             let mask = beside(mask, &self.view)?;

@@ -38,13 +38,8 @@ fn einsum(equation: &str, operands: &[Tensor]) -> Result<Tensor> {
     }
     // Dimensions of size 1 broadcast, which is the same as their being absent.
     for term in &mut terms {
-        term.labels = term
-            .labels
-            .iter()
-            .zip(term.tensor.shape().iter())
-            .filter(|(_, size)| **size != 1)
-            .map(|(&label, _)| label)
-            .collect();
+        let shape = term.tensor.shape();
+        term.labels = (0..shape.len()).filter(|&dim| shape[dim] != 1).map(|dim| term.labels[dim]).collect();
         term.tensor = term.tensor.squeeze()?;
     }
     let mut result = terms.remove(0);
@@ -124,7 +119,7 @@ impl Term {
         self.labels.contains(label)
     }
 
-    fn those(&self, is_wanted: &dyn Fn(&Label) -> bool) -> Vec<Label> {
+    fn labels_where(&self, is_wanted: &dyn Fn(&Label) -> bool) -> Vec<Label> {
         self.labels.iter().copied().filter(is_wanted).collect()
     }
 
@@ -133,10 +128,10 @@ impl Term {
     }
 
     fn summed(&self, stays: &dyn Fn(&Label) -> bool) -> Result<Self> {
-        let dims = self.dims(&self.those(&|label| !stays(label)));
+        let dims = self.dims(&self.labels_where(&|label| !stays(label)));
         let tensor =
             if dims.is_empty() { self.tensor.clone() } else { self.tensor.sum_with(SumOptions::new().dim(dims))? };
-        Ok(Self { tensor, labels: self.those(stays) })
+        Ok(Self { tensor, labels: self.labels_where(stays) })
     }
 
     /// A view with one dimension for each of `labels`, which include its own. The others have size 1.
@@ -149,8 +144,9 @@ impl Term {
     fn contracted(&self, other: &Term, is_needed: &dyn Fn(&Label) -> bool) -> Result<Self> {
         let a = self.summed(&|label| is_needed(label) || other.has(label))?;
         let b = other.summed(&|label| is_needed(label) || self.has(label))?;
-        let (batch, inner) = (a.those(&|label| b.has(label) && is_needed(label)), a.those(&|label| !is_needed(label)));
-        let (rows, columns) = (a.those(&|label| !b.has(label)), b.those(&|label| !a.has(label)));
+        let (batch, inner) =
+            (a.labels_where(&|label| b.has(label) && is_needed(label)), a.labels_where(&|label| !is_needed(label)));
+        let (rows, columns) = (a.labels_where(&|label| !b.has(label)), b.labels_where(&|label| !a.has(label)));
         let labels = [&*batch, &rows, &columns].concat();
         let tensor = match inner.is_empty() {
             true => a.arranged(&labels)?.mul(b.arranged(&labels)?)?,

@@ -1,4 +1,4 @@
-//! The matrix products that are nodes of the graph, and the one road from them to the kernel.
+//! The matrix products that are nodes of the graph, and the one call of the kernel that they share.
 
 use crate::ops::prelude::*;
 
@@ -20,7 +20,8 @@ ops! {
     pub fn bmm(input: Tensor, mat2: Tensor) -> Tensor
     compute { check_ranks(input, mat2, [3, 3]).and_then(|()| input.batched_product(mat2, None)) }
 
-    /// `input @ other + bias`, where batch dimensions broadcast, and `bias` to the result.
+    /// `input @ other + bias`, where batch dimensions broadcast, and `bias` to the result. The caller
+    /// checks that the inner sizes agree.
     pub(crate) fn batched_product(input: Tensor, other: Tensor, bias: Option<Tensor>) -> Tensor
     compute { multiply(input, other, bias) }
     backward BmmBackward0 {

@@ -1,9 +1,12 @@
-//! Products with quantised weights, and the roads to their kernels. `docs/quantization.md` describes them.
+//! Products with quantised weights, and the conversions to and from them. `docs/quantization.md` describes them.
 
 use crate::{kernel::Packing, ops::prelude::*};
 
 /// Up to this many rows, a product reads the codes as they lie. More pay for turning them into floats.
 const FEW_ROWS: usize = 16;
+/// About how many weights are floats at once: as many as fit the CPU's second-level cache, or keep a GPU busy.
+const CPU_SLAB: usize = 1 << 18;
+const GPU_SLAB: usize = 1 << 22;
 
 ops! {
     /// `input @ weight.T + bias` for a matrix and a quantised weight, or with `backwards`, `input @ weight`.
@@ -38,10 +41,9 @@ ops! {
     }
 }
 
-/// Calls `body` with the start and length of runs of the rows of `matrix`, whose floats fit the CPU's second-level
-/// cache, or keep a GPU busy.
+/// Calls `body` with the start and length of each slab of the rows of `matrix`.
 fn in_slabs(matrix: &Tensor, packing: Packing, body: &dyn Fn(usize, usize) -> Result<()>) -> Result<()> {
-    let weights = if matrix.device() == Device::Cpu { 1 << 18 } else { 1 << 22 };
+    let weights = if matrix.device() == Device::Cpu { CPU_SLAB } else { GPU_SLAB };
     let (rows, length) = (matrix.shape()[0], (weights / packing.columns.max(1) + 1).next_multiple_of(64));
     let starts = if packing.columns == 0 { 0..0 } else { 0..rows };
     starts.step_by(length).try_for_each(|start| body(start, length.min(rows - start)))

@@ -14,7 +14,8 @@ ops! {
     ) -> Tensor
     compute {
         let (classes, reduction) = (Classes::of(input, weight)?, reduction.or_flags(size_average, reduce));
-        ensure!((0.0..=1.0).contains(&label_smoothing), Value, "label_smoothing must be in [0, 1], not {label_smoothing}");
+        let is_share = (0.0..=1.0).contains(&label_smoothing);
+        ensure!(is_share, Value, "label_smoothing must be in [0, 1], not {label_smoothing}");
         if target.shape() == input.shape() && (target.is_floating_point() || input.dim() > 1) {
             ensure!(ignore_index < 0, Value, "ignore_index, here {ignore_index}, is only for class indices");
             return classes.against_probabilities(target, label_smoothing, reduction);
@@ -42,22 +43,24 @@ ops! {
 
     /// `nll_loss` of `input`, or of `log_probs` if they are given, for the fields of [`Labels`].
     ///
-    /// `log_probs` must be the `log_softmax` of `input`. The gradient passes it by, and so takes one pass over the logits.
+    /// `log_probs` must be the `log_softmax` of `input`. The gradient goes straight to `input`, and so takes one pass
+    /// over the logits.
     pub(crate) fn loss_at_labels(
         input: Tensor, log_probs: Option<Tensor>, dim: i64, indices: Tensor, shares: Tensor, total: Operand,
         reduction: Reduction
     ) -> Tensor
     compute {
         let picked = log_probs.unwrap_or(input).gather(dim, indices)?;
-        let losses = shared(&picked, shares, total)?;
-        // With a label, an empty `total` makes the mean NaN. Without any, only a true mean does.
+        let losses = weighted_losses(&picked, shares, total)?;
+        // The losses are already divided by `total`, so a mean is their sum. But the mean of no losses is NaN.
         let fold = if reduction == Reduction::Mean && losses.numel() > 0 { Reduction::Sum } else { reduction };
         fold.apply(&losses.squeeze_with(SqueezeOptions::new().dim(dim))?, input.dtype())
     }
     backward NllLossBackward0 {
         input: |grad, log_probs: Option<Tensor>, indices, shares, total| {
             let grad = if reduction == Reduction::None { grad.unsqueeze(dim)? } else { grad };
-            let mut slopes = map!(Common, |shares, total| float: choose(eq(shares, 0.0), 0.0, quotient(-shares, total)))?;
+            let mut slopes =
+                map!(Common, |shares, total| float: choose(eq(shares, 0.0), 0.0, quotient(-shares, total)))?;
             let pulls = (grad * slopes.evaluate())?.to_dtype(input.dtype())?;
             let elsewhere = match log_probs {
                 None => input.zeros()?,
@@ -72,7 +75,7 @@ ops! {
 }
 
 /// `-values * shares / total`, in which a share of 0 hides even an infinite value.
-fn shared(values: &Tensor, shares: &Tensor, total: TensorOrScalar) -> Result<Tensor> {
+fn weighted_losses(values: &Tensor, shares: &Tensor, total: TensorOrScalar) -> Result<Tensor> {
     map!(Common, |values, shares, total| float: quotient(choose(eq(shares, 0.0), 0.0, -values * shares), total))?
         .evaluate()
 }

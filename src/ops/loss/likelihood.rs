@@ -31,14 +31,14 @@ ops! {
     ) -> Tensor
     compute {
         same_shape(input, target, "target")?;
-        let dtype = same_dtype([input, target]).and(common_float(&[input]))?;
-        let losses = widened(input)?.surprise(widened(target)?)?;
+        let dtype = same_dtype([input, target]).and(float_dtype(input))?;
+        let losses = widened(input)?.binary_cross_entropy_each(widened(target)?)?;
         require(&losses.eq(&losses)?.all()?, || error!(Value, "the input and the target must be in [0, 1]"))?;
-        reduction.or_flags(size_average, reduce).apply(&scaled(losses, weight)?, dtype)
+        reduction.or_flags(size_average, reduce).apply(&weighted_within(losses, weight)?, dtype)
     }
 
-    /// `binary_cross_entropy` of each element, or NaN if either probability is not one.
-    pub(crate) fn surprise(input: Tensor, label: Tensor) -> Tensor
+    /// `binary_cross_entropy` of each element, or NaN if the input or the label is outside [0, 1].
+    pub(crate) fn binary_cross_entropy_each(input: Tensor, label: Tensor) -> Tensor
     pointwise {
         map!(Common, |input, label| float: {
             let loss = (label - 1.0) * max(log1p(-input), -100.0) - label * max(log(input), -100.0);
@@ -50,7 +50,7 @@ ops! {
         label: |grad, input| -grad * input.logit()?,
     }
 
-    /// `binary_cross_entropy` of `sigmoid(input)`, without rounding that. `pos_weight` scales the positive class's part.
+    /// `binary_cross_entropy` of `sigmoid(input)`, accurate for large logits. `pos_weight` scales the positive term.
     [at(Op::FUNCTIONAL), autocast(Autocast::Float32)]
     pub fn binary_cross_entropy_with_logits(
         input: Tensor, target: Tensor;
@@ -59,8 +59,8 @@ ops! {
     ) -> Tensor
     compute {
         same_shape(input, target, "target")?;
-        let losses = scaled(logit_losses(input, target, pos_weight)?, weight)?;
-        reduction.or_flags(size_average, reduce).apply(&losses, common_float(&[target])?)
+        let losses = weighted_within(logit_losses(input, target, pos_weight)?, weight)?;
+        reduction.or_flags(size_average, reduce).apply(&losses, float_dtype(target)?)
     }
 
     /// The mean of `binary_cross_entropy_with_logits` over the classes in the last dimension.
@@ -82,9 +82,14 @@ ops! {
         size_average: Option<bool>, reduce: Option<bool>, reduction: KlDivReduction = "mean", log_target: bool = false
     ) -> Tensor
     compute {
-        let dtype = common_float(&[input]).and(common_float(&[target])).and(common_float(&[input, target]))?;
+        float_dtype(input)?;
+        float_dtype(target)?;
+        let dtype = common_dtype(&[input, target]);
         let (target, batch) = (widened(target)?, input.shape().first().copied().unwrap_or(1));
-        let losses = if log_target { target.exp()? * (&target - input) } else { target.xlogy(&target)? - &target * input }?;
+        let losses = match log_target {
+            true => (target.exp()? * (&target - input))?,
+            false => (target.xlogy(&target)? - &target * input)?,
+        };
         let (losses, reduction) = match reduction {
             KlDivReduction::None => (losses, Reduction::None),
             KlDivReduction::Mean => (losses, Reduction::Mean),
@@ -104,7 +109,10 @@ ops! {
     ) -> Tensor
     compute {
         let (rates, counts) = (widened(input)?, widened(target)?);
-        let mut losses = if log_input { rates.exp()? - &counts * &rates } else { &rates - &counts * (&rates + eps)?.log() }?;
+        let mut losses = match log_input {
+            true => (rates.exp()? - &counts * &rates)?,
+            false => (&rates - &counts * (&rates + eps)?.log())?,
+        };
         if full {
             let (is_small, large) = (counts.le(1)?, counts.clamp_min(1)?);
             let stirling = ((&large + 0.5)? * large.log() - &large)?.add(0.5 * TAU.ln())?;
@@ -113,8 +121,8 @@ ops! {
         reduction.or_flags(size_average, reduce).apply(&losses, common_dtype(&[input, target]).or_float())
     }
 
-    /// The negative log-likelihood of `target` under normal distributions with the means in `input` and the variances in
-    /// `var`, which count as at least `eps`. `full` adds the constant term.
+    /// The negative log-likelihood of `target` under normal distributions with the means in `input` and the variances
+    /// in `var`, which count as at least `eps`. `full` adds the constant term.
     [at(Op::FUNCTIONAL)]
     pub fn gaussian_nll_loss(
         input: Tensor, target: Tensor, var: Operand; full: bool = false, eps: f64 = 1e-6, reduction: Reduction = "mean"
@@ -128,22 +136,22 @@ ops! {
 }
 
 /// [`weighted`], by weights that leave the shape as it is.
-fn scaled(losses: Tensor, weight: Option<&Tensor>) -> Result<Tensor> {
+fn weighted_within(losses: Tensor, weight: Option<&Tensor>) -> Result<Tensor> {
     let weight = weight.map(|weight| weight.expand(losses.shape())).transpose()?;
     weighted(losses, weight.as_ref())
 }
 
 fn logit_losses(logits: &Tensor, target: &Tensor, positive_weight: Option<&Tensor>) -> Result<Tensor> {
-    common_float(&[logits])?;
+    float_dtype(logits)?;
     let (logits, target) = (widened(logits)?, widened(target)?);
     let (negative, log_positive) = ((1 - &target)?, logits.logsigmoid()?);
     match positive_weight {
         None => negative * logits - log_positive,
-        Some(_) => &negative * logits - (log_positive * (negative.clone() + scaled(target, positive_weight)))?,
+        Some(_) => &negative * logits - (log_positive * (negative.clone() + weighted_within(target, positive_weight)))?,
     }
 }
 
-/// `var` in a shape that broadcasts to the input's, from which it may lack the last dimension, or differ by one size of 1.
+/// `var` in a shape that broadcasts to the input's. It may lack the last dimension, or have size 1 in one dimension.
 fn checked_variances(var: TensorOrScalar, input: &Tensor) -> Result<Tensor> {
     let var = match var {
         TensorOrScalar::Tensor(var) => var.clone(),

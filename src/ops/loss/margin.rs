@@ -13,7 +13,7 @@ ops! {
     ) -> Tensor
     compute {
         let losses = (widened(input)? * target.expand(input.shape()))?.logsigmoid()?.neg()?;
-        reduction.or_flags(size_average, reduce).apply(&losses, common_float(&[input])?)
+        reduction.or_flags(size_average, reduce).apply(&losses, float_dtype(input)?)
     }
 
     /// The distance in `input` where `target` is 1, and how far it falls short of `margin` where `target` is -1.
@@ -29,7 +29,7 @@ ops! {
         reduction.or_flags(size_average, reduce).apply(&losses, input.dtype().or_float())
     }
 
-    /// How far `input1` falls short of leading `input2` by `margin`, or where `target` is -1, of trailing it.
+    /// `max(margin - target * (input1 - input2), 0)`, for a `target` of 1 or -1.
     [at(Op::FUNCTIONAL), autocast(Autocast::Float32)]
     pub fn margin_ranking_loss(
         input1: Tensor, input2: Tensor, target: Tensor;
@@ -42,7 +42,7 @@ ops! {
         reduction.or_flags(size_average, reduce).apply(&losses, common_dtype(&[input1, input2, target]).or_float())
     }
 
-    /// 1 less the cosine between two rows where `target` is 1, and the cosine's excess over `margin` where it is -1.
+    /// 1 minus the cosine between two rows where `target` is 1, and the cosine's excess over `margin` where it is -1.
     [at(Op::FUNCTIONAL), autocast(Autocast::Float32)]
     pub fn cosine_embedding_loss(
         input1: Tensor, input2: Tensor, target: Tensor;
@@ -51,7 +51,11 @@ ops! {
     compute {
         let (a, b, c) = (input1.shape(), input2.shape(), target.shape());
         let fits = c.len() <= 1 && a.len() == c.len() + 1 && b.len() == a.len();
-        ensure!(fits, Shape, "it takes two vectors and a 0-d target, or two matrices and a vector, not {a}, {b} and {c}");
+        ensure!(
+            fits,
+            Shape,
+            "it takes two vectors and a 0-d target, or two matrices and a vector, not {a}, {b} and {c}"
+        );
         let dot = |a: &Tensor, b: &Tensor| (a * b)?.sum_with(SumOptions::new().dim(-1));
         let squared_length = |rows: &Tensor| dot(rows, rows)? + LEAST_SQUARED_LENGTH;
         let (x1, x2) = (widened(input1)?, widened(input2)?);
@@ -61,8 +65,8 @@ ops! {
         reduction.or_flags(size_average, reduce).apply(&losses, common_dtype(&[input1, input2]).or_float())
     }
 
-    /// How far `negative` falls short of being `margin` further from `anchor` than `positive` is, by `pairwise_distance`.
-    /// With `swap`, its distance from `positive` counts if that is less.
+    /// `max(d(anchor, positive) - d(anchor, negative) + margin, 0)`, where `d` is `pairwise_distance`. With `swap`,
+    /// `d(positive, negative)` replaces the second distance where it is less.
     [at(Op::FUNCTIONAL), autocast(Autocast::Float32)]
     pub fn triplet_margin_loss(
         anchor: Tensor, positive: Tensor, negative: Tensor;
@@ -73,7 +77,8 @@ ops! {
         ensure!(margin > 0.0, Value, "the margin must be positive, not {margin}");
         let (a, b, c) = (anchor.shape(), positive.shape(), negative.shape());
         ensure!(a.len() == b.len() && a.len() == c.len(), Shape, "the shapes {a}, {b} and {c} must have one rank");
-        let distance = |from, to| Tensor::pairwise_distance_with(from, to, PairwiseDistanceOptions::new().p(p).eps(eps));
+        let distance =
+            |from, to| Tensor::pairwise_distance_with(from, to, PairwiseDistanceOptions::new().p(p).eps(eps));
         let mut far = distance(anchor, negative)?;
         if swap {
             far = far.minimum(distance(positive, negative)?)?;

@@ -22,7 +22,8 @@ ops! {
     pub(crate) fn squared_error(input: Tensor, other: Tensor, reduction: Reduction) -> Tensor
     compute {
         let dtype = common_float(&[input, other])?;
-        let squares = map!(Common, |input, other| float: (input - other) * (input - other))?.evaluate_as(dtype.widened())?;
+        let squares =
+            map!(Common, |input, other| float: (input - other) * (input - other))?.evaluate_as(dtype.widened())?;
         reduction.apply(&squares, dtype)
     }
     backward MseLossBackward0 {
@@ -36,7 +37,10 @@ ops! {
         input: Tensor, target: Tensor;
         size_average: Option<bool>, reduce: Option<bool>, reduction: Reduction = "mean", weight: Option<Tensor>
     ) -> Tensor
-    compute { by_weight(difference(input, target)?.abs()?, input, target, weight, reduction.or_flags(size_average, reduce)) }
+    compute {
+        let reduction = reduction.or_flags(size_average, reduce);
+        by_weight(difference(input, target)?.abs()?, input, target, weight, reduction)
+    }
 
     /// `huber_loss` divided by `beta`, so that its slope is that of `l1_loss` beyond `beta`.
     [at(Op::FUNCTIONAL), autocast(Autocast::Float32)]

@@ -79,7 +79,7 @@ ops! {
         eps: f64
     ) -> Tensor
     compute {
-        let _only_for_the_derivative = training;
+        let _ = training; // Only the derivative needs it.
         let (weight, bias) = (per_channel_or(weight, input, 1)?, per_channel_or(bias, input, 0)?);
         let gain = map!(Common, |weight, variance, eps| float: quotient(weight, sqrt(variance + eps)))?
             .evaluate_as(input.dtype().widened())?;
@@ -89,7 +89,7 @@ ops! {
         input: |grad, input, weight: Option<Tensor>, mean, variance, memo: Memo| {
             let gain = |scale: &Tensor| scale.mul(per_channel_or(weight.as_ref(), &input, 1)?);
             if training {
-                let [normal, scale, moment] = shared(&memo, &grad, [&input, &mean, &variance], training, eps)?;
+                let [normal, scale, moment] = gradient_terms(&memo, &grad, [&input, &mean, &variance], training, eps)?;
                 let level = average(&grad, &all_but_channels(&input))?;
                 let slope = moment.div(input.numel() as f64 / scale.numel() as f64)?;
                 without_trend(&grad, normal, &level, &slope, &gain(scale)?)
@@ -98,7 +98,7 @@ ops! {
             }
         },
         weight: |grad, input, mean, variance, memo: Memo| {
-            shared(&memo, &grad, [&input, &mean, &variance], training, eps)?[2].flatten()
+            gradient_terms(&memo, &grad, [&input, &mean, &variance], training, eps)?[2].flatten()
         },
         bias: |grad| sum_channels(&grad)?.flatten(),
     }
@@ -211,7 +211,7 @@ fn sum_channels(values: &Tensor) -> Result<Tensor> {
 }
 
 /// What the gradients of `normalize_channels` share: the results of `standardize`, and the sums of `grad * normal`.
-fn shared<'a>(
+fn gradient_terms<'a>(
     memo: &Memo<'a>,
     grad: &Tensor,
     [input, mean, variance]: [&Tensor; 3],

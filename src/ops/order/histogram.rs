@@ -3,16 +3,18 @@
 use crate::ops::prelude::*;
 
 ops! {
-    /// How many values fall in each of `bins` equal bins from `min` to `max`. If those are equal, the bins span the values.
+    /// How many values fall in each of `bins` equal bins from `min` to `max`. If those are equal, the bins span the
+    /// values.
     pub fn histc(input: Tensor; bins: i64 = 100, min: f64 = 0, max: f64 = 0) -> Tensor
     compute {
         check_not_bool(input.dtype())?;
         ensure!(bins > 0, Value, "the number of bins must be positive, not {bins}");
         ensure!(min <= max && (max - min).is_finite(), Value, "{min} to {max} is not a finite range");
         let values = widened(&input.detach()?)?.flatten()?;
+        let bound = |number: f64| Tensor::from_scalar(number.into(), values.dtype());
         let (low, high) = match min == max && input.numel() > 0 {
             true => span(&values)?,
-            false => (Tensor::from_scalar(min.into(), values.dtype())?, Tensor::from_scalar(max.into(), values.dtype())?),
+            false => (bound(min)?, bound(max)?),
         };
         // One more bin takes what is outside. A GPU's quotient may fall just short of a whole number.
         let places = map!(Common, |values, low, high, bins| float: {
@@ -22,7 +24,8 @@ ops! {
             choose(ge(values, low) && le(values, high) && is_finite(place), min(place, bins - 1.0), bins)
         })?
         .evaluate_as(DType::Int64)?;
-        tally(&places, to_size(bins, "the number of bins")? + 1)?.narrow(0, 0, bins)?.to_copy(input.dtype(), input.device())
+        let counts = tally(&places, to_size(bins, "the number of bins")? + 1)?;
+        counts.narrow(0, 0, bins)?.to_copy(input.dtype(), input.device())
     }
 
     /// How often each integer from 0 up occurs in a vector, or the sum of its `weights`, in at least `minlength` bins.

@@ -22,8 +22,8 @@ choice! {
 }
 
 ops! {
-    /// The value that the share `q` of those along `dim`, or of all, lie below; NaN if there is one.
-    /// A vector of shares adds a first dimension.
+    /// The `q`th quantile along `dim`, or of all elements, for `q` from 0 to 1. Any NaN makes it NaN. A vector `q`
+    /// adds a first dimension.
     pub fn quantile(
         input: Tensor, q: Operand; dim: Option<i64>, keepdim: bool = false; interpolation: Interpolation = "linear"
     ) -> Tensor

@@ -14,19 +14,20 @@ ops! {
     compute {
         pick(input, dim, keepdim, |reduced| {
             let size = reduced.count() as i64;
-            ensure!((1..=size).contains(&k), Index, "there is no value number {k} among the {size} along dimension {dim}");
+            let is_there = (1..=size).contains(&k);
+            ensure!(is_there, Index, "there is no value number {k} among the {size} along dimension {dim}");
             let (_, order) = input.topk_with(k, TopkOptions::new().dim(dim).largest(false))?;
             order.gather(dim, order.new_full(reduced.kept_shape(), k - 1)?)
         })
     }
     backward KthvalueBackward0 { input: |grad, indices| picked_gradient(&grad, input, dim, &indices) }
 
-    /// The middle one of all elements, the lesser of two, or NaN if there is one.
+    /// The median of all elements: of two middle ones, the lesser. Any NaN makes it NaN.
     pub fn median(input: Tensor) -> Tensor
     compute { middle_of_all(input, false) }
     backward MedianBackward0 { input: |grad, input, result| shared_among_ties(&grad, &input, &result, None) }
 
-    /// The middle value along `dim`, the lesser of two, or the first NaN; and its index.
+    /// The median along `dim`, and its index: of two middle values the lesser, and the first NaN if there is any.
     [named("median")]
     pub fn median_dim(input: Tensor, dim: i64; keepdim: bool = false) -> (values, indices)
     compute { pick(input, dim, keepdim, |reduced| middle(input, reduced, false)) }
@@ -43,7 +44,7 @@ ops! {
     compute { pick(input, dim, keepdim, |reduced| middle(input, reduced, true)) }
     backward NanmedianBackward1 { input: |grad, indices| picked_gradient(&grad, input, dim, &indices) }
 
-    /// The most frequent value along `dim`, the least of several, and its last index.
+    /// The most frequent value along `dim`, and its last index. A tie goes to the least value.
     pub fn mode(input: Tensor; dim: i64 = -1, keepdim: bool = false) -> (values, indices)
     compute {
         pick(input, dim, keepdim, |_| {

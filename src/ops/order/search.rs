@@ -13,15 +13,15 @@ choice! {
 }
 
 ops! {
-    /// Where each of `input` belongs in the last dimension of `sorted_sequence`, which is a vector or has the leading
-    /// dimensions of `input`. `sorter` holds the indices that sort a sequence that is not in order.
+    /// The index at which each of `input` belongs in the last dimension of `sorted_sequence`, which is a vector or
+    /// has the leading dimensions of `input`. `sorter` holds the indices that sort a sequence that is not in order.
     pub fn searchsorted(
         sorted_sequence: Tensor, input: Operand;;
         out_int32: bool = false, right: bool = false, side: Option<Side>, sorter: Option<Tensor>
     ) -> Tensor
     compute {
         ensure!(!right || side != Some(Side::Left), Value, "right is set, but side is \"left\"");
-        let (values, shape) = (beside(input, sorted_sequence)?, sorted_sequence.shape());
+        let (values, shape) = (as_tensor(input, sorted_sequence)?, sorted_sequence.shape());
         let rank = shape.len();
         let fits = rank == 1 || (rank > 1 && values.dim() == rank && values.shape()[..rank - 1] == shape[..rank - 1]);
         ensure!(fits, Shape, "values of shape {} cannot be sought in a sequence of shape {shape}", values.shape());
@@ -41,7 +41,7 @@ ops! {
     pub fn bucketize(input: Tensor, boundaries: Tensor;; out_int32: bool = false, right: bool = false) -> Tensor
     compute { buckets(TensorOrScalar::Tensor(input), boundaries, out_int32, right) }
 
-    /// The same for one number.
+    /// `bucketize` of one number.
     [named("bucketize"), at(Op::TORCH)]
     pub(crate) fn bucket_of(number: Scalar, boundaries: Tensor;; out_int32: bool = false, right: bool = false) -> Tensor
     compute { buckets(TensorOrScalar::Scalar(number), boundaries, out_int32, right) }
@@ -49,10 +49,11 @@ ops! {
     /// Whether each of `elements` is among `test_elements`, or with `invert`, is not. Either may be a number.
     pub fn isin(elements: Operand, test_elements: Operand;; assume_unique: bool = false, invert: bool = false) -> Tensor
     compute {
-        let ((TensorOrScalar::Tensor(tensor), _) | (_, TensorOrScalar::Tensor(tensor))) = (elements, test_elements) else {
+        let _ = assume_unique;
+        let Some(tensor) = elements.tensor().or(test_elements.tensor()) else {
             bail!(Value, "the elements and the test elements cannot both be numbers");
         };
-        let (elements, known, _) = (beside(elements, tensor)?, beside(test_elements, tensor)?, assume_unique);
+        let (elements, known) = (as_tensor(elements, tensor)?, as_tensor(test_elements, tensor)?);
         check_not_bool(elements.dtype())?;
         check_not_bool(known.dtype())?;
         if known.numel() == 0 {
@@ -65,7 +66,7 @@ ops! {
 }
 
 /// An operand as a tensor without history. A number is rounded to the dtype of a floating-point `other`.
-fn beside(operand: TensorOrScalar, other: &Tensor) -> Result<Tensor> {
+fn as_tensor(operand: TensorOrScalar, other: &Tensor) -> Result<Tensor> {
     match operand {
         TensorOrScalar::Tensor(tensor) => same_device([tensor, other]).and(tensor.detach()),
         TensorOrScalar::Scalar(number) => {

@@ -5,12 +5,13 @@ use crate::ops::{
     reduction::{picked_gradient, positions},
 };
 
-/// `topk` sorts a whole line unless that is this many times longer than `k`, and than `SHORT_LINE`.
+/// `topk` sorts the whole of a line that is less than this many times as long as `k`.
 const SPARSE_CHOICE: usize = 32;
+/// It also sorts the whole of a line that is shorter than this.
 const SHORT_LINE: usize = 1024;
 
 ops! {
-    /// The values in order along `dim`, and where each came from. Equal values keep their order, whatever `stable` says.
+    /// The values in order along `dim`, and their indices. Equal values keep their order, whatever `stable` says.
     pub fn sort(input: Tensor; dim: i64 = -1, descending: bool = false; stable: bool = false) -> (values, indices)
     compute {
         let indices = input.argsort_with(ArgsortOptions::new().dim(dim).descending(descending).stable(stable))?;
@@ -32,12 +33,16 @@ ops! {
     /// The `k` greatest or least values along `dim`, and their indices. They are in order, whatever `sorted` says.
     pub fn topk(input: Tensor, k: i64; dim: i64 = -1, largest: bool = true, sorted: bool = true) -> (values, indices)
     compute {
-        let (lines, _) = (input.transpose(dim, -1)?, sorted);
+        let _ = sorted;
+        let lines = input.transpose(dim, -1)?;
         let size = lines.shape().last().copied().unwrap_or(1);
         ensure!((0..=size as i64).contains(&k), Index, "cannot choose {k} of the {size} values along dimension {dim}");
         let indices = match input.dim() {
             0 => order(&lines, largest)?,
-            _ => Tensor::from_window(leaders(&lines, k as usize, largest)?.transpose(dim, -1)?.window().copied(DType::Int64)?),
+            _ => {
+                let first = first_in_order(&lines, k as usize, largest)?.transpose(dim, -1)?;
+                Tensor::from_window(first.window().copied(DType::Int64)?)
+            }
         };
         Ok((input.gather(dim, &indices)?, indices))
     }
@@ -55,7 +60,7 @@ pub(super) fn order(lines: &Tensor, descending: bool) -> Result<Tensor> {
 ///
 /// A long line is cut into blocks. Its `k` best values lie in the `k` blocks whose own best are best, or in what is
 /// left over after the last block, so only those are sorted.
-fn leaders(lines: &Tensor, k: usize, largest: bool) -> Result<Tensor> {
+fn first_in_order(lines: &Tensor, k: usize, largest: bool) -> Result<Tensor> {
     let size = lines.size(-1)?;
     if k == 0 || size < SHORT_LINE || size / k < SPARSE_CHOICE {
         return order(lines, largest)?.narrow(-1, 0, k);

@@ -14,7 +14,7 @@ ops! {
         Groups::find(input, dim, true)?.distinct()
     }
 
-    /// `unique`, then whichever are asked for: where each of the input went, and how often each result occurs.
+    /// `unique`, then if asked for, the index in it of each value of `input`, and how often each distinct one occurs.
     [named("unique")]
     pub fn unique_tallied(
         input: Tensor; sorted: bool = true, return_inverse: bool = false, return_counts: bool = false, dim: Option<i64>
@@ -28,7 +28,7 @@ ops! {
     pub fn unique_consecutive(input: Tensor;; dim: Option<i64>) -> Tensor
     compute { Groups::find(input, dim, false)?.distinct() }
 
-    /// `unique_consecutive`, then whichever are asked for: where each of the input went, and how long each run is.
+    /// `unique_consecutive`, then if asked for, the index in it of each value of `input`, and the length of each run.
     [named("unique_consecutive")]
     pub fn unique_consecutive_tallied(
         input: Tensor; return_inverse: bool = false, return_counts: bool = false, dim: Option<i64>

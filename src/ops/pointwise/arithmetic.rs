@@ -1,6 +1,6 @@
 //! Sums and products.
 
-use super::operands::{numeric, product};
+use super::formulas::{numeric, product};
 use crate::ops::prelude::*;
 
 ops! {

@@ -63,7 +63,10 @@ ops! {
     pub(crate) fn all_are_equal(input: Tensor, other: Tensor) -> Tensor
     compute {
         let device = same_device([input, other])?;
-        if input.shape() == other.shape() { input.eq(other)?.all() } else { Tensor::from_slice(&[false], [])?.to(device) }
+        match input.shape() == other.shape() {
+            true => input.eq(other)?.all(),
+            false => Tensor::from_slice(&[false], [])?.to(device),
+        }
     }
 }
 

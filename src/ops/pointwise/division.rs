@@ -1,6 +1,6 @@
 //! Quotients, remainders and common divisors.
 
-use super::operands::{numeric, ratio};
+use super::formulas::{numeric, ratio};
 use crate::ops::prelude::*;
 
 choice! {
@@ -47,7 +47,9 @@ ops! {
     pointwise { dividing(other, map!(Common, |input, other| float: fmod(input, other), int: rem(input, other))) }
     backward FmodBackward0 {
         input: |grad| grad,
-        other: |grad, input, other| -grad * input.div_with(other, DivOptions::new().rounding_mode(RoundingMode::Trunc))?,
+        other: |grad, input, other| {
+            -grad * input.div_with(other, DivOptions::new().rounding_mode(RoundingMode::Trunc))?
+        },
     }
 
     /// What is left of `input` after dividing by `other`, with the sign of `other`, as in Python.

@@ -1,6 +1,6 @@
 //! The greater or the lesser of two elements, and bounds.
 
-use super::operands::clamped;
+use super::formulas::clamped;
 use crate::{dispatch::Term, ops::prelude::*};
 
 ops! {

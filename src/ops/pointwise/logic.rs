@@ -1,6 +1,6 @@
 //! Logic on whole elements, of which all but zero are true, and on their bits.
 
-use super::operands::numeric;
+use super::formulas::numeric;
 use crate::ops::prelude::*;
 
 ops! {

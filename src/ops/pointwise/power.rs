@@ -1,6 +1,6 @@
 //! Powers and roots.
 
-use super::operands::{numeric, product, ratio, triple_product, unchanged};
+use super::formulas::{numeric, product, ratio, triple_product, unchanged};
 use crate::ops::prelude::*;
 
 ops! {

@@ -1,6 +1,6 @@
 //! Rounding to whole numbers. Integers are left as they are.
 
-use super::operands::{numeric, unchanged};
+use super::formulas::{numeric, unchanged};
 use crate::ops::prelude::*;
 
 ops! {
@@ -19,7 +19,7 @@ ops! {
     pointwise { unless_whole(input, map!(Common, |input| float: trunc(input))) }
     backward TruncBackward0 { input: |grad| grad.zeros_like() }
 
-    /// The nearest number with `decimals` places, and of two, the even one.
+    /// The nearest number with `decimals` places. A tie goes to the even one.
     pub fn round, round_(input: Tensor;; decimals: i64 = 0) -> Tensor
     pointwise {
         if decimals == 0 {

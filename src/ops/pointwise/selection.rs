@@ -1,6 +1,6 @@
 //! Ops that take each element from one operand or another.
 
-use super::operands::unchanged;
+use super::formulas::unchanged;
 use crate::{dispatch::Term, ops::prelude::*};
 
 ops! {

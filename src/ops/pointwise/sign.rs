@@ -1,6 +1,6 @@
 //! Signs and magnitudes.
 
-use super::operands::numeric;
+use super::formulas::numeric;
 use crate::ops::prelude::*;
 
 ops! {
@@ -27,7 +27,10 @@ ops! {
     /// -1, 0 or 1, as the element is negative, zero or positive. NaN gives 0.
     pub fn sign, sign_(input: Tensor) -> Tensor
     pointwise {
-        map!(Common, |input| float: truth(gt(input, 0.0)) - truth(lt(input, 0.0)), int: min(max(input, int(-1)), int(1)))
+        map!(Common, |input|
+            float: truth(gt(input, 0.0)) - truth(lt(input, 0.0)),
+            int: min(max(input, int(-1)), int(1))
+        )
     }
     backward SignBackward0 { input: |grad| grad.zeros_like() }
 

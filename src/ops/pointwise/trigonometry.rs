@@ -38,7 +38,7 @@ ops! {
     pointwise { map!(Float, |input| float: atan(input)) }
     backward AtanBackward0 { input: |grad, input| grad / (input.square()? + 1) }
 
-    /// The angle of the point whose ordinate is `input` and whose abscissa is `other`, from -π to π.
+    /// The angle of the point whose y is `input` and whose x is `other`, from -π to π.
     pub fn atan2, atan2_(input: Tensor, other: Tensor) -> Tensor
     pointwise { map!(Float, |input, other| float: atan2(input, other)) }
     backward Atan2Backward0 {

@@ -38,12 +38,12 @@ ops! {
     ) -> Tensor
     compute { leaf(below(&Draw::like(input, generator).or_else(dtype, device), low, Some(high))?, requires_grad) }
 
-    /// Overwrites the elements with uniform integers in [0, `to`), or as far as the dtype holds every one.
+    /// Overwrites the elements with uniform integers in [0, `to`), by default as far as the dtype is exact.
     [at(Op::METHOD)]
     pub fn random_(input: Tensor; to: Option<i64>; generator: Option<Generator>) -> Tensor
     write { input.copy_(below(&Draw::like(input, generator), 0, to)?).map(drop) }
 
-    /// Overwrites the elements with uniform integers in [`from`, `to`), or as far as the dtype holds every one.
+    /// Overwrites the elements with uniform integers in [`from`, `to`), by default as far as the dtype is exact.
     [named("random_"), in_place_named("random_"), at(Op::METHOD)]
     pub fn random_from_(input: Tensor, from: i64, to: Option<i64>;; generator: Option<Generator>) -> Tensor
     write { input.copy_(below(&Draw::like(input, generator), from, to)?).map(drop) }

@@ -4,7 +4,7 @@ use super::{
     draw::Draw,
     sampling::{check_probability, successes},
 };
-use crate::ops::{pointwise::operands::triple_product, prelude::*};
+use crate::ops::{pointwise::formulas::triple_product, prelude::*};
 
 ops! {
     /// In training, zeroes each element with probability `p`, and scales the others by `1 / (1 - p)`.
@@ -39,9 +39,9 @@ ops! {
     compute { Dropout { p, training, inplace, generator }.apply(input, if input.dim() == 5 { 2 } else { 1 }) }
 
     /// `scale * input` where the `bool` tensor `kept` is true, and 0 elsewhere.
-    pub(crate) fn thin, thin_(input: Tensor, kept: Tensor, scale: f64) -> Tensor
+    pub(crate) fn scale_kept, scale_kept_(input: Tensor, kept: Tensor, scale: f64) -> Tensor
     pointwise { triple_product(input, kept, scale) }
-    backward NativeDropoutBackward0 { input: |grad, kept| grad.thin(kept, scale) }
+    backward NativeDropoutBackward0 { input: |grad, kept| grad.scale_kept(kept, scale) }
 }
 
 struct Dropout<'a> {
@@ -64,6 +64,6 @@ impl Dropout<'_> {
         draw.shape.iter_mut().skip(leading).for_each(|size| *size = 1);
         let kept = successes(&draw, TensorOrScalar::Scalar((1.0 - self.p).into()))?;
         let scale = if self.p == 1.0 { 0.0 } else { 1.0 / (1.0 - self.p) };
-        if self.inplace { input.thin_(kept, scale) } else { input.thin(kept, scale) }
+        if self.inplace { input.scale_kept_(kept, scale) } else { input.scale_kept(kept, scale) }
     }
 }

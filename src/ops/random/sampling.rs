@@ -18,7 +18,9 @@ ops! {
     write { input.copy_(successes(&Draw::like(input, generator), p)?).map(drop) }
 
     /// For each row of weights, `num_samples` indices, each drawn in proportion to its weight.
-    pub fn multinomial(input: Tensor, num_samples: i64; replacement: bool = false; generator: Option<Generator>) -> Tensor
+    pub fn multinomial(
+        input: Tensor, num_samples: i64; replacement: bool = false; generator: Option<Generator>
+    ) -> Tensor
     compute {
         let weights = checked_weights(input)?;
         let (count, choices) = (to_size(num_samples, "num_samples")?, weights.size(-1)?);

@@ -3,7 +3,8 @@
 use crate::ops::prelude::*;
 
 ops! {
-    /// Each element less the one before it along `dim`, `n` times over, after joining `prepend` and `append` to the ends.
+    /// Each element minus the one before it along `dim`, `n` times over, after joining `prepend` and `append` to the
+    /// ends.
     pub fn diff(input: Tensor; n: i64 = 1, dim: i64 = -1, prepend: Option<Tensor>, append: Option<Tensor>) -> Tensor
     compute {
         let (dim, n) = (existing_dim(dim, input.dim())?, to_size(n, "n")?);

@@ -9,7 +9,7 @@ macro_rules! spreads {
         #[doc = $doc:literal] $name:ident, $node:ident, $with_mean:ident, is_root: $is_root:literal;
     )+) => { pastey::paste! { ops! {$(
         #[doc = $doc]
-        /// The sum of squares is divided by the count less `correction`, which is 1 unless `unbiased` is false.
+        /// The sum of squares is divided by the count minus `correction`, which is 1 unless `unbiased` is false.
         pub fn $name(
             input: Tensor; dim: Option<Ints>, unbiased: Option<bool>, keepdim: bool = false; correction: Option<f64>
         ) -> Tensor
@@ -32,12 +32,12 @@ macro_rules! spreads {
             Ok((spread, input.mean_with(MeanOptions::new().dim(dim).keepdim(keepdim))?))
         }
 
-        /// The same, of all elements.
+        /// Its value over all elements, for a call that gives only `unbiased`.
         [named(stringify!($name)), at(Op::TORCH | Op::METHOD)]
         pub(crate) fn [<$name _of_all>](input: Tensor, unbiased: bool) -> Tensor
         compute { input.[<$name _with>]([<$name:camel Options>]::new().unbiased(unbiased)) }
 
-        /// The same, of all elements.
+        /// Both values over all elements, for a call that gives only `unbiased`.
         [named(stringify!($with_mean)), at(Op::TORCH)]
         pub(crate) fn [<$with_mean _of_all>](input: Tensor, unbiased: bool) -> ($name, mean)
         compute { input.[<$with_mean _with>]([<$with_mean:camel Options>]::new().unbiased(unbiased)) }
@@ -64,15 +64,15 @@ impl Spread {
         dim: Option<&[i64]>,
         keepdim: bool,
         unbiased: Option<bool>,
-        less: Option<f64>,
+        correction: Option<f64>,
     ) -> Result<Self> {
-        ensure!(unbiased.is_none() || less.is_none(), Value, "give either unbiased or correction, not both");
+        ensure!(unbiased.is_none() || correction.is_none(), Value, "give either unbiased or correction, not both");
         let reduced = Reduced::new(shape, dim, keepdim)?;
-        let correction = less.unwrap_or(if unbiased == Some(false) { 0.0 } else { 1.0 });
+        let correction = correction.unwrap_or(if unbiased == Some(false) { 0.0 } else { 1.0 });
         Ok(Self { freedom: (reduced.count() as f64 - correction).max(0.0), reduced })
     }
 
-    /// The values less the first of their line, and the mean of that. A mean of the values themselves is rounded by
+    /// The values minus the first of their line, and the mean of that. A mean of the values themselves is rounded by
     /// more than their spread if they lie far from 0, and leaves equal values with a variance above 0.
     fn shifted(&self, input: &Tensor) -> Result<(Tensor, Tensor)> {
         let (input, mut first) = (widened(input)?, input.detach()?);

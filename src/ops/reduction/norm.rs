@@ -28,7 +28,9 @@ ops! {
 
     /// `linalg.vector_norm` with `p` as its `ord`, by default 2.
     pub fn norm(input: Tensor; p: Option<f64>, dim: Option<Ints>, keepdim: bool = false, dtype: Option<DType>) -> Tensor
-    compute { input.vector_norm_with(VectorNormOptions::new().ord(p.unwrap_or(2.0)).dim(dim).keepdim(keepdim).dtype(dtype)) }
+    compute {
+        input.vector_norm_with(VectorNormOptions::new().ord(p.unwrap_or(2.0)).dim(dim).keepdim(keepdim).dtype(dtype))
+    }
 
     /// The Frobenius norm along one or two dimensions, or of all elements.
     [named("norm"), at(Op::TORCH | Op::METHOD)]
@@ -36,7 +38,8 @@ ops! {
         input: Tensor, p: NamedNorm; dim: Option<Ints>, keepdim: bool = false, dtype: Option<DType>
     ) -> Tensor
     compute {
-        let (NamedNorm::Frobenius, dims) = (p, dim.unwrap_or_default());
+        let NamedNorm::Frobenius = p;
+        let dims = dim.unwrap_or_default();
         ensure!(dims.len() <= 2, Value, "the Frobenius norm takes at most 2 dimensions, not {dims:?}");
         input.norm_with(NormOptions::new().dim(dim).keepdim(keepdim).dtype(dtype))
     }

@@ -19,7 +19,9 @@ ops! {
             let total = grad.sum_with(SumOptions::new().dim(dim).keepdim(true).dtype(grad.dtype().widened()))?;
             match is_grad_enabled() {
                 true => &grad - result.exp()? * total,
-                false => map!(Common, |grad, result, total| float: grad - exp(result) * total)?.evaluate_as(input.dtype()),
+                false => {
+                    map!(Common, |grad, result, total| float: grad - exp(result) * total)?.evaluate_as(input.dtype())
+                }
             }
         },
     }

@@ -17,7 +17,8 @@ choice! {
 }
 
 ops! {
-    /// Widens dimensions by `pad`: before and after the last, then the one before it, and so on. Negative amounts crop.
+    /// Pads by pairs of amounts, before and after: the first pair is for the last dimension, the next for the one
+    /// before it, and so on. Negative amounts crop.
     [at(Op::FUNCTIONAL)]
     pub fn pad(input: Tensor, pad: Ints; mode: PadMode = "constant", value: Option<Scalar>) -> Tensor
     compute {

@@ -60,7 +60,9 @@ ops! {
     pub fn pixel_shuffle(input: Tensor, upscale_factor: i64) -> Tensor
     compute {
         let (shape, r) = (input.shape(), factor(upscale_factor)?);
-        let [ref batch @ .., c, h, w] = *shape else { bail!(Shape, "it takes images with channels, not shape {shape}") };
+        let [ref batch @ .., c, h, w] = *shape else {
+            bail!(Shape, "it takes images with channels, not shape {shape}");
+        };
         ensure!(c % r == 0 && c / r % r == 0, Shape, "{c} channels are not a multiple of {r} squared");
         let size = [c / r / r, h.saturating_mul(r), w.saturating_mul(r)];
         regrouped(input, batch, &[size[0], r, r, h, w], &[0, 3, 1, 4, 2], &size)
@@ -71,7 +73,9 @@ ops! {
     pub fn pixel_unshuffle(input: Tensor, downscale_factor: i64) -> Tensor
     compute {
         let (shape, r) = (input.shape(), factor(downscale_factor)?);
-        let [ref batch @ .., c, h, w] = *shape else { bail!(Shape, "it takes images with channels, not shape {shape}") };
+        let [ref batch @ .., c, h, w] = *shape else {
+            bail!(Shape, "it takes images with channels, not shape {shape}");
+        };
         ensure!(h % r == 0 && w % r == 0, Shape, "a height of {h} and a width of {w} are not both multiples of {r}");
         let size = [c.saturating_mul(r).saturating_mul(r), h / r, w / r];
         regrouped(input, batch, &[c, h / r, r, w / r, r], &[0, 2, 4, 1, 3], &size)

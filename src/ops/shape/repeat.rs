@@ -33,7 +33,7 @@ ops! {
         copies.row_major_copy()?.view(spliced(&shape, dim, &[total]))
     }
 
-    /// `repeat_interleave` with a count for each slice. Given their sum as `output_size`, it need not wait for them.
+    /// `repeat_interleave` with a count for each slice. Given their sum as `output_size`, the GPU is not read.
     [named("repeat_interleave")]
     pub fn repeat_interleave_by(input: Tensor, repeats: Tensor; dim: Option<i64>; output_size: Option<i64>) -> Tensor
     compute {

@@ -10,6 +10,7 @@ use crate::{
     table::Sizes,
 };
 
+/// Declares the two primitives, and the public pools for each number of axes. PyTorch's `avg_pool1d` has no divisor.
 macro_rules! average_pools {
     ($($axes:literal: $sliding:ident($($divisor:ident)?) $norm:ident $adaptive:ident)+) => { ops! {
         /// Each pool's sum. `size` is that of the result's axes.
@@ -34,7 +35,8 @@ macro_rules! average_pools {
                 let kernel = [kernel_size, stride.unwrap_or_default(), padding, &[1]];
                 let (slides, size) = sliding_pools(input, $axes, kernel, ceil_mode)?;
                 let counted = if count_include_pad { Divisor::WithPadding } else { Divisor::WithoutPadding };
-                sliding_average(input, &slides, &size, None$(.or($divisor))?.map_or(counted, Divisor::Fixed))
+                $(let counted = $divisor.map_or(counted, Divisor::Fixed);)?
+                sliding_average(input, &slides, &size, counted)
             }
 
             /// `(x ** norm_type).sum() ** (1 / norm_type)` for each sliding window `x`.
@@ -44,7 +46,7 @@ macro_rules! average_pools {
             ) -> Tensor
             compute { norm_pool(input, $axes, norm_type, [kernel_size, stride.unwrap_or_default()], ceil_mode) }
 
-            /// The means of as many even windows as `output_size` says. A null size keeps the input's.
+            /// Resizes the axes to `output_size`, by the mean of each window. A null size keeps the input's.
             [at(Op::FUNCTIONAL)]
             pub fn $adaptive(input: Tensor, output_size: Sizes) -> Tensor
             compute { adaptive_average(input, &adaptive_size(input, $axes, &output_size)?) }

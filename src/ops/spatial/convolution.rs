@@ -46,6 +46,7 @@ impl<T: IntoArg<Ints>> IntoArg<ConvPadding> for T {
     }
 }
 
+/// Declares a convolution and its transpose for each number of axes.
 macro_rules! convolutions {
     ($($axes:literal: #[doc = $doc:literal] $plain:ident #[doc = $transposed_doc:literal] $transposed:ident)+) => {
         ops! {$(
@@ -75,19 +76,19 @@ convolutions! {
     1:
     /// Slides a weight `[out, in / groups, k]` along signals `[batch, in, length]`. The batch may be left out.
     conv1d
-    /// The gradient of `conv1d` for its input, with a weight `[in, out / groups, k]`.
+    /// The transpose of `conv1d`, which is its gradient for the input, with a weight `[in, out / groups, k]`.
     conv_transpose1d
 
     2:
     /// Slides a weight `[out, in / groups, kh, kw]` over images `[batch, in, h, w]`. The batch may be left out.
     conv2d
-    /// The gradient of `conv2d` for its input, with a weight `[in, out / groups, kh, kw]`.
+    /// The transpose of `conv2d`, which is its gradient for the input, with a weight `[in, out / groups, kh, kw]`.
     conv_transpose2d
 
     3:
     /// Slides a weight `[out, in / groups, kd, kh, kw]` through volumes `[batch, in, d, h, w]`, or one volume.
     conv3d
-    /// The gradient of `conv3d` for its input, with a weight `[in, out / groups, kd, kh, kw]`.
+    /// The transpose of `conv3d`, which is its gradient for the input, with a weight `[in, out / groups, kd, kh, kw]`.
     conv_transpose3d
 }
 

@@ -37,7 +37,8 @@ ops! {
     ) -> Tensor
     compute { Sampler { mode, padding: padding_mode, align_corners: align_corners == Some(true) }.sample(input, grid) }
 
-    /// The grid for `grid_sample` that maps the positions in an output of `size` by matrices `[n, 2, 3]` or `[n, 3, 4]`.
+    /// The grid with which `grid_sample` gives an output of `size` under the affine maps `theta`, which is `[n, 2, 3]`
+    /// or `[n, 3, 4]`.
     [at(Op::FUNCTIONAL)]
     pub fn affine_grid(theta: Tensor, size: Ints; align_corners: Option<bool>) -> Tensor
     compute { affine_grid(theta, &to_shape(size)?, align_corners == Some(true)) }

@@ -102,7 +102,7 @@ fn resizings(input: &Tensor, size: Option<&[i64]>, factors: Option<Vec<f64>>) ->
 }
 
 /// The slices at `positions` along `dim`.
-fn pick(input: &Tensor, dim: usize, positions: &[i64]) -> Result<Tensor> {
+fn slices_at(input: &Tensor, dim: usize, positions: &[i64]) -> Result<Tensor> {
     input.index_select(dim, Tensor::from_slice(positions, [positions.len()])?.to(input.device())?)
 }
 
@@ -117,7 +117,7 @@ fn nearest(input: &Tensor, axes: &[Resizing], filter: Filter) -> Result<Tensor> 
         return all
             .iter()
             .enumerate()
-            .try_fold(input.clone(), |resized, (axis, taps)| pick(&resized, axis + 2, &taps.positions));
+            .try_fold(input.clone(), |resized, (axis, taps)| slices_at(&resized, axis + 2, &taps.positions));
     }
     // Whole factors, as in most networks, take one copy, and their gradient one sum.
     let shape = |sizes: &dyn Fn(&Resizing) -> Vec<usize>| {
@@ -139,7 +139,7 @@ fn blend(input: &Tensor, axes: &[Resizing], filter: Filter, antialias: bool) -> 
         let (dim, mut taps) = (at + 2, axis.taps(filter, antialias)?);
         let mut shape = Dims::filled(1, axes.len() - at + 1);
         (shape[0], shape[1]) = (taps.positions.len() / axis.outputs, axis.outputs);
-        let values = pick(&resized, dim, &taps.positions)?.unflatten(dim, &shape[..2])?;
+        let values = slices_at(&resized, dim, &taps.positions)?.unflatten(dim, &shape[..2])?;
         let weighted_sum = |weights: &[f64], dtype: DType| {
             let weights =
                 Tensor::from_slice(weights, &shape)?.to_with(input.device(), ToOptions::new().dtype(dtype))?;

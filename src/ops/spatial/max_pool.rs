@@ -7,6 +7,7 @@ use crate::{
     table::{Flag, Sizes},
 };
 
+/// Declares the primitive, and for each number of axes the public pools, with and without their indices.
 macro_rules! max_pools {
     ($(
         $axes:literal: $name:literal $plain:ident $with_indices:ident,
@@ -15,7 +16,9 @@ macro_rules! max_pools {
         /// Each pool's maximum and its index within the plane. `size` is that of the result's axes.
         pub(crate) fn max_pool(input: Tensor, pooling: Pooling, size: Ints) -> (output, indices)
         compute { max_pool(input, pooling, &to_shape(size)?) }
-        backward MaxPool2DWithIndicesBackward0 { input: |grad, indices| unpool(&grad, &indices, input, size.len()) }
+        backward MaxPool2DWithIndicesBackward0 {
+            input: |grad, indices| routed_to_maxima(&grad, &indices, input, size.len()),
+        }
 
         $(
             /// The greatest value in each sliding window. NaN wins. The stride is the kernel's size unless it is given.
@@ -42,7 +45,7 @@ macro_rules! max_pools {
                 sliding(input, $axes, [kernel_size, stride.unwrap_or_default(), padding, dilation], ceil_mode)
             }
 
-            /// The greatest values in as many even windows as `output_size` says. A null size keeps the input's.
+            /// Resizes the axes to `output_size`, by the maximum of each window. A null size keeps the input's.
             [at(Op::FUNCTIONAL)]
             pub fn $adaptive(input: Tensor, output_size: Sizes; return_indices: Flag<false> = false) -> Tensor
             compute {
@@ -50,7 +53,7 @@ macro_rules! max_pools {
                 Ok(adaptive(input, $axes, &output_size)?.0)
             }
 
-            /// The greatest values in as many even windows as `output_size` says, and their indices.
+            /// Resizes the axes to `output_size`, by the maximum of each window, and gives its index too.
             [named($adaptive_name), at(Op::FUNCTIONAL)]
             pub fn $adaptive_with_indices(
                 input: Tensor, output_size: Sizes; return_indices: Flag<true> = true
@@ -96,7 +99,7 @@ fn max_pool(input: &Tensor, pooling: Pooling, size: &[usize]) -> Result<(Window,
 }
 
 /// Zeros like `input`, with each pool's gradient added where its maximum was.
-fn unpool(grad: &Tensor, indices: &Tensor, input: &Meta, axes: usize) -> Result<Tensor> {
+fn routed_to_maxima(grad: &Tensor, indices: &Tensor, input: &Meta, axes: usize) -> Result<Tensor> {
     let planes = |tensor: &Tensor| tensor.flatten_with(FlattenOptions::new().start_dim(tensor.dim() - axes));
     let zeros = input.zeros()?;
     planes(&zeros)?.scatter_add_(-1, planes(indices)?, planes(grad)?).map(|_| zeros)

@@ -12,7 +12,6 @@ mod taps;
 mod unpool;
 
 pub(super) use average_pool::{Divisor, sliding_average};
-
 pub(super) use unpool::unpool;
 
 rows_of!(average_pool, convolution, convolve, grid_sample, interpolate, max_pool, patches, unpool);

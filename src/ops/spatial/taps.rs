@@ -13,6 +13,8 @@ pub(super) enum Filter {
 /// The slope of the cubic filter at a distance of 1. With antialiasing PyTorch follows Pillow, and else OpenCV.
 pub(super) const CUBIC_SLOPE: f64 = -0.75;
 const ANTIALIASED_CUBIC_SLOPE: f64 = -0.5;
+/// The most bits that a fixed-point weight has after its point, so that a weighted sum of bytes fits in 32.
+const MAX_FRACTION_BITS: i64 = 22;
 
 impl Filter {
     /// How far it reaches to each side.
@@ -119,7 +121,9 @@ impl Taps {
             greatest = greatest.max(self.weights[at]);
         }
         let scaled = |weight: f64, bits: i64| (weight * f64::from(1 << bits)).round();
-        let bits = (0..22).find(|&bits| scaled(greatest, bits + 1) > i16::MAX.into()).unwrap_or(22);
+        let bits = (0..MAX_FRACTION_BITS)
+            .find(|&bits| scaled(greatest, bits + 1) > i16::MAX.into())
+            .unwrap_or(MAX_FRACTION_BITS);
         self.weights.iter_mut().for_each(|weight| *weight = scaled(*weight, bits));
         bits
     }

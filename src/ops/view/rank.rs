@@ -13,7 +13,7 @@ ops! {
     pub fn atleast_2d(input: Tensor) -> Tensor
     compute { if input.dim() < 2 { input.atleast_1d()?.unsqueeze(0) } else { Ok(input.clone()) } }
 
-    /// The tensor itself, or one with fewer dimensions as `atleast_2d` gives it, and then a dimension of size 1.
+    /// The tensor itself, or one with fewer dimensions as `[1, 1, 1]`, `[1, n, 1]` or `[m, n, 1]`.
     [at(Op::TORCH)]
     pub fn atleast_3d(input: Tensor) -> Tensor
     compute { if input.dim() < 3 { input.atleast_2d()?.unsqueeze(2) } else { Ok(input.clone()) } }

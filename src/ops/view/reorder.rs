@@ -18,7 +18,7 @@ ops! {
     view { swapped(input.layout(), dim0, dim1) }
     backward TransposeBackward0 { input: |grad| grad.transpose(dim0, dim1) }
 
-    /// Transposes a matrix, and leaves a vector or a number as it is.
+    /// Transposes a matrix, and leaves a vector or a 0-d tensor as it is.
     pub fn t, t_(input: Tensor) -> Tensor
     view {
         let layout = input.layout();

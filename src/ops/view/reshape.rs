@@ -16,7 +16,7 @@ ops! {
     }
     backward ViewBackward0 { input: |grad| grad.reshape(input.shape()) }
 
-    /// The same bytes as another dtype, without a gradient. If the sizes differ, so does the last dimension.
+    /// The same bytes as another dtype, without a gradient. Another element size rescales the last dimension.
     [named("view"), at(Op::METHOD)]
     pub fn view_dtype(input: Tensor, dtype: DType) -> Tensor
     compute {

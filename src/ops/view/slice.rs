@@ -22,6 +22,7 @@ ops! {
         let size = layout.shape[dim] as i64;
         let clamp = |bound: i64| (if bound < 0 { bound + size } else { bound }).clamp(0, size) as usize;
         let (start, end) = (start.map_or(0, clamp), clamp(end.unwrap_or(size)));
+        // A step past the end takes one element however long it is, so it is cut to fit a 32-bit `usize`.
         let step = step.min(i32::MAX.into()).max(step.min(size)) as usize;
         let mut layout = layout.narrowed(dim, start, end.saturating_sub(start).div_ceil(step));
         // It can overflow only where there is one element at most, and then any stride will do.
@@ -36,7 +37,8 @@ ops! {
         let size = input.shape()[existing_dim(dim, input.dim())?] as i64;
         ensure!((-size..=size).contains(&start), Index, "the start {start} is out of range for a size of {size}");
         let start = if start < 0 { start + size } else { start };
-        ensure!((0..=size - start).contains(&length), Index, "a length of {length} from {start} does not fit in {size}");
+        let fits = (0..=size - start).contains(&length);
+        ensure!(fits, Index, "a length of {length} from {start} does not fit in {size}");
         input.slice(dim, start, start + length, 1)
     }
 

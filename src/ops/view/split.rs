@@ -6,7 +6,7 @@ use crate::{ops::prelude::*, tensor::room::ensure_room};
 
 /// More views than this are a mistake, and would take all memory. Only an empty or expanded tensor can ask for them.
 const MAX_PIECES: usize = 1 << 24;
-/// More than a view takes, with its place in each list that it passes through.
+/// An upper bound on the memory of one view, with its place in each list that it passes through.
 const BYTES_PER_PIECE: usize = 96 * size_of::<usize>();
 
 ops! {
@@ -54,7 +54,7 @@ ops! {
         }
     }
 
-    /// Exactly `sections` pieces along `dim`, of which the first may be longer by one.
+    /// Exactly `sections` pieces along `dim`, whose sizes differ by at most 1. The longer ones come first.
     pub fn tensor_split(input: Tensor, sections: i64; dim: i64 = 0) -> [Tensor]
     compute {
         ensure!(sections > 0, Value, "the number of sections must be positive, not {sections}");
@@ -87,20 +87,20 @@ ops! {
         }
     }
 
-    /// `sections` equal pieces of a vector, or along dimension 1.
+    /// `sections` equal pieces along dimension 1, or along the only one.
     pub fn hsplit(input: Tensor, sections: i64) -> [Tensor]
     compute { equal_pieces(input, sections, horizontal(input)) }
 
-    /// `tensor_split` of a vector, or along dimension 1.
+    /// `tensor_split` along dimension 1, or along the only one.
     [named("hsplit")]
     pub fn hsplit_at(input: Tensor, indices: Ints) -> [Tensor]
     compute { input.tensor_split_at_with(indices, TensorSplitAtOptions::new().dim(horizontal(input))) }
 
-    /// `sections` equal pieces along dimension 0 of at least two.
+    /// `sections` equal pieces along dimension 0, of a tensor with at least 2 dimensions.
     pub fn vsplit(input: Tensor, sections: i64) -> [Tensor]
     compute { equal_pieces(input, sections, vertical(input)?) }
 
-    /// `tensor_split` along dimension 0 of at least two.
+    /// `tensor_split` along dimension 0, of a tensor with at least 2 dimensions.
     [named("vsplit")]
     pub fn vsplit_at(input: Tensor, indices: Ints) -> [Tensor]
     compute { input.tensor_split_at_with(indices, TensorSplitAtOptions::new().dim(vertical(input)?)) }

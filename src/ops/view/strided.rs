@@ -3,7 +3,7 @@
 use crate::{autograd::as_strided_backward, ops::prelude::*};
 
 ops! {
-    /// Any window on the tensor's storage, counted in elements from the storage's start.
+    /// A view of the tensor's storage with any size and strides. The offset counts elements from the storage's start.
     pub fn as_strided, as_strided_(input: Tensor, size: Ints, stride: Ints; storage_offset: Option<i64>) -> Tensor
     view {
         let window = input.window();

@@ -1,4 +1,4 @@
-//! The checks and the formulas that several families of pointwise rows share.
+//! The formulas that several families of pointwise rows share.
 //!
 //! Each `map!` is compiled to loops of its own, so a formula that two rows need is a function here.
 
