@@ -13,11 +13,10 @@ use super::{
     tree::Tree,
     weights::Weights,
 };
-pub(crate) use crate::nn::Member;
 use crate::{
     DType, Device, Result, Scalar, Tensor,
     io::{Data, Dict, archive::Archive, format::Format, source::Source},
-    nn::Role,
+    nn::{Member, Role},
     no_grad,
     table::Value,
 };

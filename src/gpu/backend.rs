@@ -64,7 +64,7 @@ impl Backend for Gpu {
     fn map(&self, formula: &'static Formula, compute: DType, inputs: &[Input], out: &Window) -> Result<()> {
         let source = &formula.source;
         let Some(text) = (if compute.is_floating_point() { source.float } else { source.int }) else {
-            bail!(DType, "not defined for {compute}");
+            bail!(DType, "it is not defined for {compute}");
         };
         map::evaluate(source.operands, text, compute, inputs, out)
     }

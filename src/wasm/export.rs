@@ -4,11 +4,7 @@ use js_sys::Function;
 use wasm_bindgen::prelude::*;
 
 use super::{files::File, slots, tree};
-use crate::{
-    Device, Result,
-    export::program::{Member, Program},
-    io::Data,
-};
+use crate::{Device, Result, export::program::Program, io::Data, nn::Member};
 
 #[wasm_bindgen]
 pub struct Exported {

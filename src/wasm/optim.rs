@@ -12,7 +12,7 @@ use crate::{
     io::Data,
     optim::{
         self, ClipGradNormOptions,
-        lr_scheduler::rules::{KINDS, Moment},
+        lr_scheduler::rules::{KINDS, Tick},
         rules::{ALGORITHMS, Algorithm},
         settings::Settings,
         update::State,
@@ -73,7 +73,7 @@ pub fn apply_schedule(
     groups: Vec<JsValue>,
 ) -> Result<JsValue> {
     let kind = KINDS.iter().find(|kind| kind.name == name).expect("TypeScript names only schedules that exist");
-    let groups = kind.apply(&settings(own), Moment { epoch, is_first }, groups.iter().map(settings).collect())?;
+    let groups = kind.apply(&settings(own), Tick { epoch, is_first }, groups.iter().map(settings).collect())?;
     Ok(to_js(&Data::List(groups.into_iter().map(Data::Dict).collect())))
 }
 

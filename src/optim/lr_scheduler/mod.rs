@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 pub use rules::{AnnealStrategy, CosineAnnealingLr, ExponentialLr, LinearLr, MultiStepLr, OneCycleLr, StepLr};
 
-use self::rules::{Kind, Moment};
+use self::rules::{Kind, Tick};
 use super::{
     Optimizer, ParamGroup,
     settings::{self, Setting, Settings},
@@ -71,12 +71,12 @@ impl LrScheduler {
     /// Gives `optimizer` the learning rates of epoch 0.
     pub fn new(optimizer: &mut (impl Optimizer + ?Sized), schedule: impl Into<Schedule>) -> Result<Self> {
         let mut scheduler = Self { schedule: schedule.into(), last_epoch: 0, last_lr: Vec::new() };
-        scheduler.enter(optimizer.param_groups_mut(), Moment { epoch: 0, is_first: true }).map(|()| scheduler)
+        scheduler.enter(optimizer.param_groups_mut(), Tick { epoch: 0, is_first: true }).map(|()| scheduler)
     }
 
     /// Gives `optimizer` the learning rates of the next epoch.
     pub fn step(&mut self, optimizer: &mut (impl Optimizer + ?Sized)) -> Result<()> {
-        self.enter(optimizer.param_groups_mut(), Moment { epoch: self.last_epoch.saturating_add(1), is_first: false })
+        self.enter(optimizer.param_groups_mut(), Tick { epoch: self.last_epoch.saturating_add(1), is_first: false })
     }
 
     /// The number of steps so far.
@@ -100,16 +100,16 @@ impl LrScheduler {
         Ok(())
     }
 
-    fn enter(&mut self, groups: &mut [ParamGroup], moment: Moment) -> Result<()> {
+    fn enter(&mut self, groups: &mut [ParamGroup], tick: Tick) -> Result<()> {
         let Schedule { kind, settings, lambda } = &mut self.schedule;
         // The rules take only data, so a function's values go in as a setting.
         if let Some(lambda) = lambda {
-            let factors: Vec<_> = (0..groups.len()).map(|group| lambda(group, moment.epoch)).collect();
+            let factors: Vec<_> = (0..groups.len()).map(|group| lambda(group, tick.epoch)).collect();
             settings.insert("factor", factors.into());
         }
-        let changed = kind.apply(settings, moment, groups.iter().map(|group| group.settings.clone()).collect())?;
+        let changed = kind.apply(settings, tick, groups.iter().map(|group| group.settings.clone()).collect())?;
         groups.iter_mut().zip(changed).for_each(|(group, changed)| group.settings = changed);
-        (self.last_epoch, self.last_lr) = (moment.epoch, groups.iter().map(ParamGroup::lr).collect());
+        (self.last_epoch, self.last_lr) = (tick.epoch, groups.iter().map(ParamGroup::lr).collect());
         Ok(())
     }
 }

@@ -14,7 +14,7 @@ use crate::{
 
 /// The epoch that a group is entering.
 #[derive(Clone, Copy)]
-pub(crate) struct Moment {
+pub(crate) struct Tick {
     pub epoch: usize,
     /// Whether the scheduler is just being made, which is not at epoch 0 if it resumes.
     pub is_first: bool,
@@ -25,7 +25,7 @@ pub(crate) struct Kind {
     /// PyTorch's name for it.
     pub name: &'static str,
     /// The next learning rate of a group, whose other settings it may change.
-    rule: fn(&Settings, Moment, &mut Settings) -> Result<f64>,
+    rule: fn(&Settings, Tick, &mut Settings) -> Result<f64>,
 }
 
 /// Declares each [`Kind`], from PyTorch's name for it, its rule and the builder that converts to it.
@@ -33,7 +33,7 @@ macro_rules! kinds {
     ($($constant:ident = $name:literal $rule:ident $(from $builder:ident)?,)+) => {
         $(
             pub(super) static $constant: Kind =
-                Kind { name: $name, rule: |settings, moment, group| $rule::read(settings)?.rate(moment, group) };
+                Kind { name: $name, rule: |settings, tick, group| $rule::read(settings)?.rate(tick, group) };
 
             $(impl From<$builder> for Schedule {
                 fn from($builder(settings): $builder) -> Self {
@@ -61,8 +61,8 @@ kinds! {
 const PER_GROUP: [&str; 4] = ["factor", "max_lr", "base_momentum", "max_momentum"];
 
 impl Kind {
-    /// The settings of `groups` at `moment`.
-    pub fn apply(&self, settings: &Settings, moment: Moment, mut groups: Vec<Settings>) -> Result<Vec<Settings>> {
+    /// The settings of `groups` at `tick`.
+    pub fn apply(&self, settings: &Settings, tick: Tick, mut groups: Vec<Settings>) -> Result<Vec<Settings>> {
         let count = groups.len();
         let change = |(at, group): (usize, &mut Settings)| {
             let mut own = settings.clone();
@@ -71,10 +71,10 @@ impl Kind {
                 ensure!(each.len() == count, Value, "{name} has {} values for {count} groups", each.len());
                 own.insert(name, each[at].clone());
             }
-            if moment.epoch == 0 && group.get("initial_lr").is_none() {
+            if tick.epoch == 0 && group.get("initial_lr").is_none() {
                 write(group, "initial_lr", rate(group)?);
             }
-            let rate = (self.rule)(&own, moment, group)?;
+            let rate = (self.rule)(&own, tick, group)?;
             write(group, "lr", rate);
             Ok(())
         };
@@ -98,7 +98,7 @@ impl LambdaRule {
         read(settings, "factor", None).map(Self)
     }
 
-    fn rate(self, _: Moment, group: &Settings) -> Result<f64> {
+    fn rate(self, _: Tick, group: &Settings) -> Result<f64> {
         Ok(initial_rate(group)? * self.0)
     }
 }
@@ -112,7 +112,7 @@ settings! {
 }
 
 impl StepRule {
-    fn rate(self, Moment { epoch, .. }: Moment, group: &Settings) -> Result<f64> {
+    fn rate(self, Tick { epoch, .. }: Tick, group: &Settings) -> Result<f64> {
         ensure!(self.step_size > 0, Value, "step_size cannot be 0");
         Ok(rate(group)? * if epoch > 0 && epoch.is_multiple_of(self.step_size) { self.gamma } else { 1.0 })
     }
@@ -127,7 +127,7 @@ settings! {
 }
 
 impl MultiStepRule {
-    fn rate(self, Moment { epoch, .. }: Moment, group: &Settings) -> Result<f64> {
+    fn rate(self, Tick { epoch, .. }: Tick, group: &Settings) -> Result<f64> {
         let reached = self.milestones.iter().filter(|&&milestone| milestone == epoch);
         Ok(reached.fold(rate(group)?, |rate, _| rate * self.gamma))
     }
@@ -139,8 +139,8 @@ settings! {
 }
 
 impl ExponentialRule {
-    fn rate(self, moment: Moment, group: &Settings) -> Result<f64> {
-        Ok(rate(group)? * if moment.is_first { 1.0 } else { self.gamma })
+    fn rate(self, tick: Tick, group: &Settings) -> Result<f64> {
+        Ok(rate(group)? * if tick.is_first { 1.0 } else { self.gamma })
     }
 }
 
@@ -157,7 +157,7 @@ settings! {
 }
 
 impl LinearRule {
-    fn rate(self, Moment { epoch, is_first }: Moment, group: &Settings) -> Result<f64> {
+    fn rate(self, Tick { epoch, is_first }: Tick, group: &Settings) -> Result<f64> {
         let Self { start_factor: start, end_factor: end, total_iters: total } = self;
         ensure!(
             start > 0.0 && start <= 1.0 && end <= 1.0,
@@ -183,7 +183,7 @@ settings! {
 }
 
 impl CosineRule {
-    fn rate(self, Moment { epoch, is_first }: Moment, group: &Settings) -> Result<f64> {
+    fn rate(self, Tick { epoch, is_first }: Tick, group: &Settings) -> Result<f64> {
         let Self { t_max, eta_min } = self;
         ensure!(t_max > 0, Value, "t_max cannot be 0");
         if is_first {
@@ -268,7 +268,7 @@ struct Knot {
 }
 
 impl OneCycleRule {
-    fn rate(self, Moment { epoch, .. }: Moment, group: &mut Settings) -> Result<f64> {
+    fn rate(self, Tick { epoch, .. }: Tick, group: &mut Settings) -> Result<f64> {
         let Self { total_steps, pct_start, div_factor, final_div_factor, .. } = self;
         ensure!(total_steps > 0 && epoch <= total_steps, Value, "step {epoch} is not within {total_steps} total steps");
         ensure!(pct_start <= 1.0, Value, "pct_start must be at most 1, not {pct_start}");
