@@ -28,6 +28,7 @@ struct Pools {
     axes: [Vec<Taps>; 3],
     /// The distance between taps along each axis.
     steps: [usize; 3],
+    /// The elements in a plane of the input, and in one of the output.
     inputs: usize,
     outputs: usize,
 }
@@ -35,19 +36,22 @@ struct Pools {
 impl Pools {
     fn new(pooling: &Pooling, input: &Window, output: &Window) -> Result<Self> {
         let (mut axes, mut steps, mut unit) = ([const { Vec::new() }; 3], [0; 3], 1);
+        let plane: usize = input.shape()[1..].iter().product();
         for axis in (0..3).rev() {
+            // A dilation may reach far outside the plane. Offsets stop at its end, so that they never wrap in 32 bits.
+            let offset = move |steps: usize| steps.saturating_mul(unit).min(plane);
             let (inputs, outputs) = (input.shape()[axis + 1], output.shape()[axis + 1]);
             let slide = if let Pooling::Sliding(slides) = pooling { Some(slides[axis]) } else { None };
             axes[axis] = reserved(outputs)?;
             axes[axis].extend((0..outputs).map(|index| {
                 let range =
                     slide.map_or_else(|| adaptive_range(index, inputs, outputs), |slide| inside(slide, index, inputs));
-                Taps { first: range.start * unit, end: range.end * unit }
+                Taps { first: offset(range.start), end: offset(range.end) }
             }));
-            steps[axis] = slide.map_or(1, |slide| slide.dilation) * unit;
+            steps[axis] = offset(slide.map_or(1, |slide| slide.dilation));
             unit *= inputs;
         }
-        Ok(Self { outputs: axes.iter().map(Vec::len).product(), axes, steps, inputs: unit })
+        Ok(Self { outputs: axes.iter().map(Vec::len).product(), axes, steps, inputs: plane })
     }
 
     fn cost(&self) -> usize {

@@ -80,6 +80,20 @@ fn a_pool_of_nothing_but_padding_is_minus_infinity() {
 }
 
 #[test]
+fn a_dilation_far_past_the_plane_does_not_wrap() {
+    // So many rows of 4 come to the whole address space.
+    let far = usize::MAX / 4 + 1;
+    let input = seeded(1, &[1, 1, 4, 4], Float32);
+    let first_row = values(&input)[..4].to_vec();
+    for (size, padding, dilation, expected) in [(1, 0, far, first_row), (2, 1, far + 1, vec![f64::NEG_INFINITY; 4])] {
+        let pooling = Pooling::Sliding([Slide::UNIT, Slide { size, stride: 1, padding, dilation }, Slide::UNIT]);
+        let (out, found) = (empty(&[1, 1, 1, 4], Float32), empty(&[1, 1, 1, 4], Int64));
+        Cpu.max_pool(&pooling, &input, &out, &found).unwrap();
+        assert_eq!(values(&out), expected);
+    }
+}
+
+#[test]
 fn pools_slide_and_adapt() {
     let slides = [[2, 1, 0, 1], [3, 2, 1, 1], [3, 3, 1, 2]];
     let slides = slides.map(|[size, stride, padding, dilation]| Slide { size, stride, padding, dilation });
