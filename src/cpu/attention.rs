@@ -6,10 +6,11 @@ use bytemuck::cast_slice;
 
 use super::{
     access::Locks,
+    adapt::{converted, fill_as},
     axes::distinct,
     fold::{fold_into, fold_run},
     gemm::{Base, Lines, Matrix, blocks, even_size, gemm},
-    number::{Float, converted, fill_as},
+    number::Float,
     parallel::{self, Disjoint},
     rows::{exp_shifted, greatest_number, scale, shift_and_scale},
     workspace::Workspace,

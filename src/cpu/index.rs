@@ -4,10 +4,11 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::{
     access::with_bytes,
+    adapt::converted,
     axes::{Axes, Axis, distinct},
     copy::copy,
     fold::{combine, fold_into},
-    number::{Number, arithmetic, converted},
+    number::{Number, arithmetic},
     parallel::{self, Disjoint},
 };
 use crate::{

@@ -6,11 +6,11 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::{
     access::with_bytes,
+    adapt::{converted, fill_as},
     axes::{Axes, Axis},
     convert::conversion,
     copy::copy,
     gemm::{Base, Element, Lines, Matrix, gemm},
-    number::{converted, fill_as},
     parallel,
     widening::{Narrow, widening_gemm},
 };

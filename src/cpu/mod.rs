@@ -1,63 +1,75 @@
 //! The CPU back end. `docs/cpu.md` says how its kernels work.
+//!
+//! The modules are listed from the bottom up. Each that has `unsafe` code says here what for.
 
+// Arithmetic, and the instructions that do it.
 #[macro_use]
 mod isa;
 #[macro_use]
 mod number;
-#[macro_use]
-#[allow(unsafe_code)]
-pub(crate) mod loops;
-
-#[allow(unsafe_code)]
-mod access;
-mod allocator;
-#[allow(unsafe_code)]
-mod attention;
-mod axes;
 mod convert;
-#[allow(unsafe_code)]
-mod convolution;
-#[allow(unsafe_code)]
-mod copy;
-mod driver;
 #[cfg(all(target_arch = "wasm32", target_feature = "simd128"))]
-#[allow(unsafe_code)]
+#[expect(unsafe_code, reason = "wasm's vector loads and stores")]
 mod exponential;
 mod fold;
-#[allow(unsafe_code)]
-mod gemm;
-#[allow(unsafe_code)]
-mod index;
-#[allow(unsafe_code)]
-mod map;
 pub(crate) mod math;
-mod matmul;
-#[allow(unsafe_code)]
+#[expect(unsafe_code, reason = "a read that the optimiser cannot see through")]
 mod opaque;
-mod order;
-#[allow(unsafe_code)]
+#[expect(unsafe_code, reason = "SIMD intrinsics")]
+mod vector;
+
+// Memory and threads.
+#[expect(unsafe_code, reason = "lends the memory of locked buffers")]
+mod access;
+mod allocator;
+#[expect(unsafe_code, reason = "lends each thread its own part of one slice")]
 mod parallel;
-#[allow(unsafe_code)]
+#[allow(unsafe_code, reason = "helpers, in builds that have them, borrow a job from its caller's stack")]
 pub(crate) mod pool;
-#[allow(unsafe_code)]
+mod workspace;
+
+// Pointwise kernels, and the walk over strided windows that they share with the rest.
+#[macro_use]
+#[expect(unsafe_code, reason = "a formula's loop checks no bounds")]
+pub(crate) mod loops;
+mod axes;
+#[expect(unsafe_code, reason = "threads write their own tiles")]
+mod copy;
+mod driver;
+#[expect(unsafe_code, reason = "calls a formula's loop, and threads write their own tiles")]
+mod map;
+#[expect(unsafe_code, reason = "calls a formula's loop")]
+pub(crate) mod small;
+#[expect(unsafe_code, reason = "strided copies, and room that is not initialised")]
+mod tile;
+
+// What the other kernels are built on.
+mod adapt;
+#[expect(unsafe_code, reason = "SIMD kernels on raw pointers")]
+mod gemm;
+#[expect(unsafe_code, reason = "threads write their own blocks")]
+mod widening;
+
+// The other kernels.
+#[expect(unsafe_code, reason = "locks more windows than `access` lends, and threads write their own rows")]
+mod attention;
+#[expect(unsafe_code, reason = "calls SIMD kernels, and threads write their own tiles")]
+mod convolution;
+#[expect(unsafe_code, reason = "threads write their own rows")]
+mod index;
+mod matmul;
+mod order;
+#[expect(unsafe_code, reason = "threads write their own planes of a second output")]
 mod pooling;
-#[allow(unsafe_code)]
+#[expect(unsafe_code, reason = "SIMD kernels on raw pointers, and threads write their own columns")]
 mod quantized;
 mod random;
-#[allow(unsafe_code)]
+#[expect(unsafe_code, reason = "reads tiles, and threads write their own totals")]
 mod reduce;
 mod rows;
-#[allow(unsafe_code)]
-pub(crate) mod small;
+
 #[cfg(test)]
 mod tests;
-#[allow(unsafe_code)]
-mod tile;
-#[allow(unsafe_code)]
-mod vector;
-#[allow(unsafe_code)]
-mod widening;
-mod workspace;
 
 pub use self::parallel::{num_threads, set_num_threads};
 pub(crate) use self::{allocator::Buffer, isa::Isa, loops::Loops};

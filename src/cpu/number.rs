@@ -1,65 +1,15 @@
 //! The three types that arithmetic is done in: `f32`, `f64` and `i64`. Every other dtype is converted to one of them.
 
-use std::{
-    borrow::Cow,
-    ops::{Add, AddAssign, Div, Mul, Sub},
-};
+use std::ops::{Add, AddAssign, Div, Mul, Sub};
 
-use bytemuck::{Pod, cast_slice_mut};
+use bytemuck::Pod;
 
-use super::{
-    access::{ByteKernel, MAX_INPUTS, typed, with_bytes},
-    axes::distinct,
-    copy::copy,
-    math::{double, int, single, vectorizable},
-};
-use crate::{DType, Device, Result, tensor::Window};
+use super::math::{double, int, single, vectorizable};
+use crate::DType;
 
 /// The type that values of `dtype` are computed in. It holds each of them exactly.
 pub(super) fn arithmetic(dtype: DType) -> DType {
     if dtype.is_floating_point() { dtype.widened() } else { DType::Int64 }
-}
-
-/// Lets `kernel` fill `out` as `dtype`: directly, or through a contiguous window that is then converted.
-#[inline(never)]
-pub(super) fn fill_as(dtype: DType, out: &Window, kernel: &dyn Fn(&Window) -> Result<()>) -> Result<()> {
-    if out.dtype == dtype {
-        return kernel(out);
-    }
-    let wide = Window::empty(out.shape(), dtype, Device::Cpu)?;
-    kernel(&wide)?;
-    copy(&wide, out)
-}
-
-/// Runs a float kernel on contiguous windows as `T`, widening 16-bit floats on the way in and rounding them on the way out.
-pub(super) fn with_floats<T: Float, const I: usize>(
-    inputs: [Option<&Window>; I],
-    out: &Window,
-    kernel: impl Fn([&[T]; I], &mut [T]) -> Result<()>,
-) -> Result<()> {
-    with_packed(T::DTYPE, &inputs, out, &|inputs, [out, _]| kernel(typed(inputs), cast_slice_mut(out)))
-}
-
-#[inline(never)]
-fn with_packed(dtype: DType, inputs: &[Option<&Window>], out: &Window, kernel: &ByteKernel) -> Result<()> {
-    if out.layout.numel() == 0 {
-        return Ok(());
-    }
-    let mut packed = [const { None }; MAX_INPUTS];
-    for (packed, input) in packed.iter_mut().zip(inputs) {
-        *packed = input.map(|input| input.packed(dtype)).transpose()?;
-    }
-    fill_as(dtype, out, &|out| with_bytes(&packed.each_ref().map(Option::as_ref), &[out], kernel))
-}
-
-/// `window` as `dtype`, with any strides. What it only repeats is converted once.
-#[inline(never)]
-pub(super) fn converted(window: &Window, dtype: DType) -> Result<Cow<'_, Window>> {
-    if window.dtype == dtype {
-        return Ok(Cow::Borrowed(window));
-    }
-    let copy = window.with_layout(distinct(&window.layout)).copied(dtype)?;
-    Ok(Cow::Owned(copy.with_layout(copy.layout.broadcast_to(window.shape())?)))
 }
 
 /// Calls a generic function for the [`arithmetic`] type of a dtype.
@@ -118,6 +68,7 @@ pub(crate) trait Number: Pod + PartialOrd + Send + Sync {
     }
 }
 
+/// What the kernels of floats need besides.
 pub(crate) trait Float:
     Number + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + AddAssign + Into<f64>
 {

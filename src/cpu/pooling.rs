@@ -6,8 +6,9 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::{
     access::with_bytes,
+    adapt::{fill_as, with_floats},
     allocator::reserved,
-    number::{Float, Number, fill_as, with_floats},
+    number::{Float, Number},
     parallel::{self, Disjoint},
 };
 use crate::{

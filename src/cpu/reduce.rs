@@ -6,10 +6,11 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::{
     access::Locks,
+    adapt::fill_as,
     allocator::reserved,
     axes::{Axes, Axis},
     fold::{BLOCK, combine, fold_block, fold_into, identity},
-    number::{Number, fill_as},
+    number::Number,
     parallel::{self, Disjoint},
     tile::{Operand, STAGE, Stage, Tile},
 };

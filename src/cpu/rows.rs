@@ -1,8 +1,9 @@
 //! Softmax and normalisation: a few passes over each row while it is in the cache.
 
 use super::{
+    adapt::with_floats,
     fold::{fold_into, fold_lanes, fold_run, pairwise},
-    number::{Float, with_floats},
+    number::Float,
     parallel,
 };
 use crate::{

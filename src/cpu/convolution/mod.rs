@@ -11,9 +11,9 @@ use self::{
     winograd::Winograd,
 };
 use super::{
+    adapt::with_floats,
     fold::fold_into,
     gemm::{Base, Element, Lines, Matrix, blocks, gemm},
-    number::with_floats,
     parallel::{self, Disjoint},
     workspace::Workspace,
 };

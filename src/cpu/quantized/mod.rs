@@ -8,7 +8,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use self::dots::{Rounded, STREAMS};
 use super::{
     access::{with_bytes, with_slices},
-    number::{converted, fill_as},
+    adapt::{converted, fill_as},
     parallel::{self, Disjoint},
     workspace::Workspace,
 };
