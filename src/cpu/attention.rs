@@ -27,7 +27,12 @@ const QUERIES: usize = 96;
 /// The most keys in a block, whose scores must fit in the second-level cache.
 const KEYS: usize = 512;
 
-// The windows of a pass, by number. The outputs come first.
+// The windows of a pass, by number. The outputs come first: those of the forward pass, or those of the backward pass.
+const OUT: usize = 0;
+const OUT_STATISTICS: usize = 1;
+const QUERY_GRAD: usize = 0;
+const KEY_GRAD: usize = 1;
+const VALUE_GRAD: usize = 2;
 const OUTPUTS: usize = 3;
 const QUERY: usize = 3;
 const KEY: usize = 4;
@@ -39,6 +44,7 @@ const DELTA: usize = 9;
 const WINDOWS: usize = 10;
 
 vectorized! {
+    /// Applies a `bool` mask.
     fn hide(scores: &mut [f32], visible: &[u8]) {
         for (score, &visible) in scores.iter_mut().zip(visible) {
             *score += if visible == 0 { f32::NEG_INFINITY } else { 0.0 };
@@ -46,15 +52,25 @@ vectorized! {
     }
 }
 
-/// Where head `number` of `[…, rows, columns]` starts, and the sizes and strides of its rows and columns.
+/// Where one head of a window of `[…, rows, columns]` lies.
+#[derive(Default)]
+struct Head {
+    start: usize,
+    rows: usize,
+    row_stride: usize,
+    columns: usize,
+    column_stride: usize,
+}
+
 #[inline(never)]
-fn head(layout: &Layout, mut number: usize) -> (usize, [(usize, usize); 2]) {
+fn head(layout: &Layout, mut number: usize) -> Head {
     let (mut dims, mut start) = (layout.dims().rev(), 0);
-    let (columns, rows) = (dims.next().unwrap_or_default(), dims.next().unwrap_or_default());
+    let (columns, column_stride) = dims.next().unwrap_or_default();
+    let (rows, row_stride) = dims.next().unwrap_or_default();
     for (size, stride) in dims {
         (start, number) = (start + number % size * stride, number / size);
     }
-    (start, [rows, columns])
+    Head { start, rows, row_stride, columns, column_stride }
 }
 
 /// Is given a row's number in its block and its scores, and writes its weights.
@@ -74,6 +90,7 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
+    /// Widens and locks the operands, and lends them to `kernel`.
     #[inline(never)]
     fn run(
         attention: &Attention,
@@ -98,7 +115,7 @@ impl Pass<'_> {
 
         let mut locks = Locks::<WINDOWS>::new();
         locks.acquire(&windows, OUTPUTS);
-        let (_, [(targets, _), (width, _)]) = head(&query.layout, 0);
+        let Head { rows: targets, columns: width, .. } = head(&query.layout, 0);
         let mut pass = Pass {
             layouts: windows.map(|window| window.map(|window| &window.layout)),
             mask: mask.as_ref().map(|mask| mask.dtype),
@@ -108,7 +125,7 @@ impl Pass<'_> {
             outputs: [(); OUTPUTS].map(|()| Disjoint::new(&mut [])),
             heads: query.layout.numel() / (targets * width),
             targets,
-            sources: head(&key.layout, 0).1[0].0,
+            sources: head(&key.layout, 0).rows,
         };
         for (number, window) in windows.iter().enumerate() {
             let Some(region) = window.map(|window| locks.region(number, window)) else { continue };
@@ -125,20 +142,21 @@ impl Pass<'_> {
         kernel(&pass)
     }
 
-    fn head(&self, window: usize, number: usize) -> (usize, [(usize, usize); 2]) {
+    fn head(&self, window: usize, number: usize) -> Head {
         self.layouts[window].map_or_else(Default::default, |layout| head(layout, number))
     }
 
     fn width(&self, window: usize) -> usize {
-        self.head(window, 0).1[1].0
+        self.head(window, 0).columns
     }
 
     /// Some rows of one head of an input.
     #[inline(never)]
     fn block(&self, window: usize, head: usize, rows: &Range<usize>) -> Matrix<'_, f32> {
-        let (start, [(_, stride), (width, step)]) = self.head(window, head);
-        let data = &cast_slice(self.inputs[window])[start + rows.start * stride..];
-        Matrix::new(data, Lines::Even { count: rows.len(), stride }, Lines::Even { count: width, stride: step })
+        let Head { start, row_stride, columns, column_stride, .. } = self.head(window, head);
+        let data = &cast_slice(self.inputs[window])[start + rows.start * row_stride..];
+        let rows = Lines::Even { count: rows.len(), stride: row_stride };
+        Matrix::new(data, rows, Lines::Even { count: columns, stride: column_stride })
     }
 
     /// The blocks of keys that some of `queries` can see.
@@ -152,7 +170,8 @@ impl Pass<'_> {
         (queries * (width / 16 + 4) + width / 2).saturating_mul(self.sources)
     }
 
-    /// Fills `block` a row at a time.
+    /// Finds the scaled and masked scores of `queries` against `keys`, and has `weigh` turn each row of them into a row
+    /// of `block`, which needs room for one row more.
     #[inline(never)]
     fn weigh(
         &self,
@@ -170,10 +189,10 @@ impl Pass<'_> {
             block,
             keys.len(),
         )?;
-        let (mask_start, [(_, mask_stride), _]) = self.head(MASK, head);
+        let mask = self.head(MASK, head);
         for (query, row) in queries.clone().zip(block.chunks_mut(keys.len())) {
             shift_and_scale(row, 0.0, 0.0, self.scale, scores);
-            let at = mask_start + query * mask_stride + keys.start;
+            let at = mask.start + query * mask.row_stride + keys.start;
             match self.mask {
                 Some(Bool) => hide(scores, &self.inputs[MASK][at..]),
                 Some(_) => fold_into(Fold::Sum, scores, &cast_slice(self.inputs[MASK])[at..]),
@@ -194,7 +213,7 @@ impl Pass<'_> {
     #[expect(clippy::mut_from_ref, reason = "the caller has these rows alone")]
     #[inline(never)]
     unsafe fn rows(&self, output: usize, head: usize, rows: Range<usize>) -> &mut [f32] {
-        let (start, [_, (width, _)]) = self.head(output, head);
+        let Head { start, columns: width, .. } = self.head(output, head);
         // SAFETY: the caller's promise is passed on.
         unsafe { self.outputs[output].part(start + rows.start * width..start + rows.end * width) }
     }
@@ -236,9 +255,9 @@ pub(super) fn attend(attention: &Attention, out: &Window, statistics: &Window) -
 
 /// Each row keeps the greatest of its scores so far. When that rises, what it has summed fades to match.
 fn attend_block(pass: &Pass, head: usize, queries: Range<usize>, sums: &mut [f32], weights: &mut [f32]) -> Result<()> {
-    let (start, [(_, stride), (width, _)]) = pass.head(0, head);
+    let Head { start, row_stride, columns: width, .. } = pass.head(OUT, head);
     // SAFETY: each block of queries is one task's.
-    let statistics = unsafe { pass.rows(1, head, queries.clone()) }.as_chunks_mut().0;
+    let statistics = unsafe { pass.rows(OUT_STATISTICS, head, queries.clone()) }.as_chunks_mut().0;
     statistics.fill([f32::MIN, 0.0]);
     for keys in pass.visible(&queries) {
         pass.weigh(head, [&queries, &keys], weights, &mut |row, scores, weights| {
@@ -258,9 +277,9 @@ fn attend_block(pass: &Pass, head: usize, queries: Range<usize>, sums: &mut [f32
         gemm(weights, pass.block(VALUE, head, &keys), base, sums, width)?;
     }
     for ((query, sums), [_, total]) in queries.zip(sums.chunks(width)).zip(statistics) {
-        let at = start + query * stride;
+        let at = start + query * row_stride;
         // SAFETY: as above.
-        shift_and_scale(sums, 0.0, 0.0, inverse(*total), unsafe { pass.outputs[0].part(at..at + width) });
+        shift_and_scale(sums, 0.0, 0.0, inverse(*total), unsafe { pass.outputs[OUT].part(at..at + width) });
     }
     Ok(())
 }
@@ -275,17 +294,18 @@ pub(super) fn attend_grad(attention: &Attention, upstream: &Upstream, grads: [&W
     })
 }
 
-/// The weights are found again. A score's gradient is `weight × (flow - delta)`, where `flow` is its weight's.
+/// The weights are found again. A weight's gradient is its *flow*, and that of its score, the *slope*, is
+/// `weight × (flow - delta)`.
 fn head_grads(pass: &Pass, head: usize, weights: &mut [f32], flows: &mut [f32]) -> Result<()> {
     let add = |output: usize, rows: &Range<usize>, left: Matrix<f32>, right: Matrix<f32>| {
         // SAFETY: each head is one task's.
         gemm(left, right, Base::Output, unsafe { pass.rows(output, head, rows.clone()) }, right.columns().count())
     };
-    for (output, count) in [pass.targets, pass.sources, pass.sources].into_iter().enumerate() {
+    for (output, count) in [(QUERY_GRAD, pass.targets), (KEY_GRAD, pass.sources), (VALUE_GRAD, pass.sources)] {
         // SAFETY: as above.
         unsafe { pass.rows(output, head, 0..count) }.fill(0.0);
     }
-    let floats = |window: usize| &cast_slice::<_, f32>(pass.inputs[window])[pass.head(window, head).0..];
+    let floats = |window: usize| &cast_slice::<_, f32>(pass.inputs[window])[pass.head(window, head).start..];
     let (statistics, deltas) = (floats(STATISTICS).as_chunks().0, floats(DELTA));
     for queries in blocks(0..pass.targets, even_size(pass.targets, QUERIES)) {
         let grad = pass.block(GRAD, head, &queries);
@@ -303,9 +323,9 @@ fn head_grads(pass: &Pass, head: usize, weights: &mut [f32], flows: &mut [f32]) 
                 flows.copy_from_slice(spare);
             })?;
             let slopes = Matrix::row_major(flows, height, width, width);
-            add(0, &queries, slopes, pass.block(KEY, head, &keys))?;
-            add(1, &keys, slopes.transposed(), pass.block(QUERY, head, &queries))?;
-            add(2, &keys, Matrix::row_major(weights, height, width, width).transposed(), grad)?;
+            add(QUERY_GRAD, &queries, slopes, pass.block(KEY, head, &keys))?;
+            add(KEY_GRAD, &keys, slopes.transposed(), pass.block(QUERY, head, &queries))?;
+            add(VALUE_GRAD, &keys, Matrix::row_major(weights, height, width, width).transposed(), grad)?;
         }
     }
     Ok(())
