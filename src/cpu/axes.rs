@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::tensor::Layout;
 
-/// Without the dimensions that only repeat.
+/// `layout`, with a size of 1 for each dimension that only repeats.
 pub(super) fn distinct(layout: &Layout) -> Layout {
     Layout { shape: layout.dims().map(|(size, stride)| if stride == 0 { 1 } else { size }).collect(), ..layout.clone() }
 }

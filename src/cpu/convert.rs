@@ -7,7 +7,7 @@ use half::{bf16, f16};
 
 use crate::DType;
 
-/// Fills its second argument from its first. Both are aligned, and hold equally many elements.
+/// Fills its second argument from its first. Both are aligned, and the one with fewer elements sets how many.
 pub(super) type Conversion = fn(&[u8], &mut [u8]);
 
 /// A `bool` that may hold any byte.
@@ -57,8 +57,9 @@ stored! {
     f64: |x| x, |x| x as f64;
 }
 
-/// How many more mantissa bits `f32` has than `f16`, and the difference of their exponents' biases, in place in an `f32`.
+/// How many more mantissa bits `f32` has than `f16`.
 const EXTRA_BITS: u32 = f32::MANTISSA_DIGITS - f16::MANTISSA_DIGITS;
+/// The difference of their exponents' biases, in place in an `f32`.
 const EXTRA_BIAS: i32 = (f32::MAX_EXP - f16::MAX_EXP) << (f32::MANTISSA_DIGITS - 1);
 
 /// `f16::to_f32` without branches, so that it vectorises.
@@ -132,7 +133,10 @@ pub(super) fn conversion(from: DType, to: DType) -> Conversion {
             }
         };
     }
-    table!(Bool Flag, UInt8 u8, Int8 i8, Int16 i16, Int32 i32, Int64 i64, Float16 f16, BFloat16 bf16, Float32 f32, Float64 f64)
+    table!(
+        Bool Flag, UInt8 u8, Int8 i8, Int16 i16, Int32 i32, Int64 i64,
+        Float16 f16, BFloat16 bf16, Float32 f32, Float64 f64
+    )
 }
 
 #[cfg(test)]

@@ -17,7 +17,7 @@ use crate::{Result, tensor::Window};
 const UNSTAGED: usize = 1 << 14;
 /// Operands of more elements than this do not stay in the last-level cache together.
 pub(super) const CACHED: usize = 1 << 20;
-/// Going backward, so many elements are still read forward, as prefetchers like.
+/// A kernel that goes backward does so by laps of this many elements, each read forward, as prefetchers like.
 const LAP: usize = 1 << 17;
 /// Rows this long are worth a call each. Shorter ones are gathered several to a tile.
 const LONG_ROW: usize = 96;
@@ -79,6 +79,7 @@ impl Tiling {
             axis
         }));
         let columns = planes.take(0);
+        // If an input is transposed, the rows go along the axis in which it is dense.
         let strided = (1..windows.len()).find(|&window| columns.strides[window] > 1);
         let across = strided.and_then(|window| planes.as_slice().iter().position(|axis| axis.strides[window] == 1));
         let rows = planes.take(across.unwrap_or(0));
@@ -100,11 +101,13 @@ impl Tiling {
         self.tile_rows.min(self.rows.size) * self.tile_columns.min(self.columns.size)
     }
 
+    /// How many tiles a plane has, down and along.
     fn grid(&self) -> (usize, usize) {
         (self.rows.size.div_ceil(self.tile_rows), self.columns.size.div_ceil(self.tile_columns))
     }
 
-    /// Runs `task` on ranges of tiles. It reorders them, or uses threads, only if no tile's output is another tile's input or output.
+    /// Runs `task` on ranges of tiles. It reorders them, or uses threads, only if no tile's output is another tile's
+    /// input or output.
     pub fn share(&self, windows: &Windows, task: &(dyn Fn(Range<usize>) + Sync)) -> Result<()> {
         let (down, along) = self.grid();
         let count = self.planes.count() * down * along;
@@ -125,6 +128,7 @@ impl Tiling {
         })
     }
 
+    /// Visits a range of tiles, which are numbered along, then down, then by plane.
     pub fn visit(&self, tiles: Range<usize>, visit: &mut dyn FnMut(&Place)) {
         let (down, along) = self.grid();
         let (band, mut column) = (tiles.start / along, tiles.start % along);

@@ -61,6 +61,7 @@ impl Pairing<'_> {
     }
 }
 
+/// Fails on the first index that does not fit a dimension of `size`.
 fn check(indices: &[i64], layout: &Layout, dim: usize, size: usize, negatives: Negatives) -> Result<()> {
     let valid = if negatives == Negatives::Wrap { -(size as i64) } else { 0 }..size as i64;
     let mut rows = Axes::new(distinct(layout).dims().map(|(size, stride)| Axis { size, strides: [stride] }));
@@ -141,7 +142,7 @@ fn gather<T: Pod + Send + Sync>(pairing: &Pairing, input: &[T], out: &mut [T]) -
     })
 }
 
-/// On one thread, since indices may repeat.
+/// Merges by `one` for an element, and by `run` for a whole row. It stays on one thread, since indices may repeat.
 fn scatter<T: Pod>(
     pairing: &Pairing,
     source: &[T],

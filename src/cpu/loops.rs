@@ -27,6 +27,8 @@ impl Runs {
 pub(crate) struct Loop(pub fn(&Runs, &mut [u8]));
 
 impl Loop {
+    /// Evaluates the formula for each element of `out`.
+    ///
     /// # Safety
     /// `out` and each of the formula's operands must be aligned runs of the loop's type, of one length that is not 0.
     #[inline]
@@ -43,10 +45,11 @@ impl Loop {
         }
     }
 
-    /// Like [`Loop::fill`], for operands that come from main memory, which serves more streams faster.
+    /// Like [`Loop::fill`], for operands that come from main memory, which serves two streams faster than one: it
+    /// takes pieces from the two halves in turn.
     ///
     /// # Safety
-    /// As for that.
+    /// As for [`Loop::fill`].
     pub(super) unsafe fn fill_streamed(self, operands: &[&[u8]; MAX_OPERANDS], out: &mut [u8]) {
         const PIECE: usize = 1024;
         let half = out.len() / 2;
@@ -60,6 +63,7 @@ impl Loop {
         }
     }
 
+    /// Pads less than a group to a whole one.
     fn fill_short(self, operands: &[&[u8]; MAX_OPERANDS], out: &mut [u8]) {
         let (mut groups, mut result) = ([[0u64; 2]; MAX_OPERANDS], [0u64; 2]);
         for (group, operand) in groups.iter_mut().zip(operands) {
@@ -82,7 +86,8 @@ pub(crate) unsafe fn elements<T>(out: &mut [u8]) -> (usize, *mut T) {
     (len, out.as_mut_ptr().cast())
 }
 
-/// In wasm, 64-bit loops stay as they are written: two lanes would gain little, for several times the code.
+/// `index + 1`. In wasm it keeps 64-bit loops as they are written: two lanes would gain little, for several times the
+/// code.
 #[inline(always)]
 pub(crate) fn next<T>(index: usize) -> usize {
     if size_of::<T>() == 8 { opaque::index(index + 1) } else { index + 1 }

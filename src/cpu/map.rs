@@ -36,19 +36,21 @@ enum Source<'a> {
 
 /// A formula with its operands and its output, all locked.
 struct Evaluation<'a> {
-    run: Loop,
+    formula: Loop,
     compute: DType,
     sources: &'a [Source<'a>],
     target: Operand<'a>,
+    /// Whether the operands are too large for the cache.
     is_streamed: bool,
 }
 
 impl Evaluation<'_> {
-    /// `tile` gives each window's tile, counting the output as 0. `held` remembers the tile in each stage, so that scalars
-    /// and broadcast operands are staged once for many tiles.
+    /// `tile` gives each window's tile, counting the output as 0. `held` remembers the tile in each stage, so that
+    /// scalars and broadcast operands are staged once for many tiles.
     ///
     /// # Safety
-    /// No other thread may touch the output's tile or write the operands', and the stages must serve only this evaluation.
+    /// No other thread may touch the output's tile or write the operands', and the stages must serve only this
+    /// evaluation.
     #[inline(always)]
     unsafe fn evaluate(&self, tile: impl Fn(usize) -> Tile, stages: &mut [Stage], held: &mut [Option<Tile>]) {
         let (compute, wide) = (self.compute, arithmetic(self.compute));
@@ -69,20 +71,24 @@ impl Evaluation<'_> {
                 }
             };
         }
-        // SAFETY: the caller's promise, and operands in the output's buffer were staged.
+        // SAFETY: the caller's promise. Operands in the output's buffer were staged, and each is one tile of `wide`, as
+        // `out` is.
         unsafe {
             self.target.write(&tile(0), wide, |out| match self.is_streamed && out.len() > size_of::<Stage>() {
-                true => self.run.fill_streamed(&values, out),
-                false => self.run.fill(&values, out),
+                true => self.formula.fill_streamed(&values, out),
+                false => self.formula.fill(&values, out),
             })
         };
     }
 
     #[inline(never)]
     fn evaluate_tiles(&self, out: &Window, windows: &Windows) -> Result<()> {
-        let lent = |source: &Source| matches!(source, Source::Window(window) if window.lends(&Tile::run(0, 1, 1), self.compute));
-        let tiling =
-            Tiling::new(out.shape(), windows, out.dtype == arithmetic(self.compute) && self.sources.iter().all(lent));
+        let lends_dense_tiles = |source: &Source| match source {
+            Source::Window(window) => window.lends(&Tile::run(0, 1, 1), self.compute),
+            Source::Scalar(_) => false,
+        };
+        let unstaged = out.dtype == arithmetic(self.compute) && self.sources.iter().all(lends_dense_tiles);
+        let tiling = Tiling::new(out.shape(), windows, unstaged);
         tiling.share(windows, &|tiles| {
             let (mut stages, mut held) = ([const { Stage::new() }; MAX_OPERANDS], [None; MAX_OPERANDS]);
             // SAFETY: tiles are on several threads only if they are independent.
@@ -102,9 +108,10 @@ pub(super) fn map(loops: &Loops, compute: DType, inputs: &[Input], out: &Window)
     }
 }
 
+/// `N` is room for the inputs and the output.
 #[inline(never)]
 fn map_windows<const N: usize>(loops: &Loops, compute: DType, inputs: &[Input], out: &Window) -> Result<()> {
-    let Some(run) = loops.get(compute) else { bail!(DType, "it is not defined for {compute}") };
+    let Some(formula) = loops.get(compute) else { bail!(DType, "it is not defined for {compute}") };
     assert!(inputs.len() >= loops.operands, "a formula is given all its operands");
     let len = out.layout.numel();
     if len == 0 {
@@ -125,7 +132,7 @@ fn map_windows<const N: usize>(loops: &Loops, compute: DType, inputs: &[Input], 
         };
     }
     let (sources, target) = (&sources[..inputs.len()], Operand::new(&locks, 0, out));
-    let evaluation = Evaluation { run, compute, sources, target, is_streamed: len > CACHED };
+    let evaluation = Evaluation { formula, compute, sources, target, is_streamed: len > CACHED };
     let Some(tile) = only_tile(len, windows) else { return evaluation.evaluate_tiles(out, windows) };
     // SAFETY: there is no other thread.
     unsafe { evaluation.evaluate(|_| tile, &mut [const { Stage::new() }; N], &mut [None; N]) };

@@ -39,6 +39,7 @@ pub(super) fn matmul<T: Element>(a: &Window, b: &Window, bias: Option<&Window>, 
     let (a, b) = (operand(a)?, operand(b)?);
     let dtype = a.dtype;
     let batch_rank = out.layout.rank() - 2;
+    // The size and stride of a matrix's rows, for `dim` 0, or of its columns.
     let line =
         |window: &Window, dim: usize| (window.shape()[batch_rank + dim], window.layout.strides[batch_rank + dim]);
     let ((mut m, mut row_stride), n) = (line(&a, 0), line(&b, 1).0);
@@ -59,6 +60,7 @@ pub(super) fn matmul<T: Element>(a: &Window, b: &Window, bias: Option<&Window>, 
     let (k, shapes) = (line(&a, 1).0, [[(m, row_stride), line(&a, 1)], [line(&b, 0), line(&b, 1)]]);
 
     fill_as(T::DTYPE, out, &|out| {
+        // The product adds a bias of one row itself. Any other is first copied to the output.
         let row = bias.filter(|bias| is_one_row(bias)).map(|row| converted(row, T::DTYPE)).transpose()?;
         if let (Some(bias), None) = (bias, &row) {
             copy(bias, out)?;

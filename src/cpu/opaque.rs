@@ -1,4 +1,4 @@
-//! Hides values from LLVM in wasm, where what it does with them makes the engine's code slower. Natively, it does nothing.
+//! Hides values from LLVM in wasm, where what it does with them makes the engine's code slower. It hides none natively.
 
 use std::sync::atomic::AtomicU32;
 
@@ -11,7 +11,7 @@ fn zero() -> u32 {
     if cfg!(target_family = "wasm") { unsafe { *ZERO.as_ptr() } } else { 0 }
 }
 
-/// A constant that is made once before a loop. V8 builds a vector literal anew, in four instructions, wherever it is used.
+/// A constant that is made once, before a loop. V8 builds a vector literal anew at each use, in four instructions.
 #[inline(always)]
 pub(super) fn constant(value: f32) -> f32 {
     f32::from_bits(value.to_bits() ^ zero())

@@ -39,6 +39,7 @@ fn first_extreme<T: Number>(extreme: Extreme, values: &[T]) -> usize {
 }
 
 pub(super) fn arg_reduce<T: Number>(extreme: Extreme, input: &Window, dim: usize, indices: &Window) -> Result<()> {
+    /// The extremes that are sought side by side, where `dim` is not the last.
     const COLUMNS: usize = 64;
     let (size, inner) = around(input, dim);
     with_slices::<T, i64, 1>([Some(&input.packed(T::DTYPE)?)], indices, |[values], indices| {

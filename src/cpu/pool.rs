@@ -35,6 +35,7 @@ thread_local! {
     static IN_TASK: Cell<bool> = const { Cell::new(false) };
 }
 
+/// The most threads that a kernel may use, its own included.
 pub fn threads() -> usize {
     THREADS.load(Relaxed)
 }
@@ -85,7 +86,8 @@ fn help(is_called: &AtomicBool) -> ! {
         }
         is_called.swap(false, SeqCst);
         VISITORS.fetch_add(1, SeqCst);
-        // SAFETY: a job outlives its time on the board, and the visitors who came during it.
+        // SAFETY: this thread counted itself among the `VISITORS` before it read `JOB`, and `run` keeps its job alive
+        // until it has cleared `JOB` and then seen no visitors.
         if let Some(job) = unsafe { JOB.load(SeqCst).as_ref() } {
             job.work();
         }

@@ -30,7 +30,12 @@ vectorized! {
             let mut key = [seed as u32, (seed >> 32) as u32];
             for _ in 0..10 {
                 let (low, high) = (u64::from(state[0]) * 0xD251_1F53, u64::from(state[2]) * 0xCD9E_8D57);
-                state = [(high >> 32) as u32 ^ state[1] ^ key[0], high as u32, (low >> 32) as u32 ^ state[3] ^ key[1], low as u32];
+                state = [
+                    (high >> 32) as u32 ^ state[1] ^ key[0],
+                    high as u32,
+                    (low >> 32) as u32 ^ state[3] ^ key[1],
+                    low as u32,
+                ];
                 key = [key[0].wrapping_add(0x9E37_79B9), key[1].wrapping_add(0xBB67_AE85)];
             }
             [a[lane], b[lane], c[lane], d[lane]] = state;
@@ -49,6 +54,7 @@ fn unit_f64(bits: u64) -> f64 {
     (bits >> 11) as f64 * (f64::EPSILON / 2.0)
 }
 
+/// One counter's words, as two of 64 bits.
 fn pairs(words: &Words, lane: usize) -> [u64; 2] {
     [0, 2].map(|low| u64::from(words[low][lane]) | u64::from(words[low + 1][lane]) << 32)
 }

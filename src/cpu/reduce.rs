@@ -29,6 +29,7 @@ const PART_LEN: usize = 1 << 15;
 struct Plan<'a> {
     fold: Fold,
     source: Operand<'a>,
+    /// The dtype that values are converted to, before its arithmetic type.
     through: DType,
     /// Whether a run has one value for each output of its group, and not many for a lone output.
     across: bool,
@@ -36,6 +37,7 @@ struct Plan<'a> {
     inner: Axis<2>,
     /// The most elements in a run.
     run: usize,
+    /// The other axes: those that the output has, and those that it does not.
     kept: Axes<2>,
     folded: Axes<2>,
 }
@@ -77,6 +79,7 @@ impl<'a> Plan<'a> {
         cast_slice(unsafe { self.source.read(&tile, self.through, stage) })
     }
 
+    /// The total of `steps` for the lone output whose input begins at `offset`.
     fn fold_along<T: Number>(&self, offset: usize, steps: Range<usize>, stage: &mut Stage) -> T {
         if steps.len() > LEAF {
             let [left, right] = halves(steps).map(|half| self.fold_along(offset, half, stage));
@@ -89,6 +92,7 @@ impl<'a> Plan<'a> {
         })
     }
 
+    /// The totals of `steps` for the outputs of one run.
     fn fold_across<T: Number>(&self, offset: usize, run: usize, steps: Range<usize>, totals: &mut [T]) {
         let mut stage = Stage::new();
         if steps.len() > LEAF {
@@ -127,6 +131,7 @@ impl<'a> Plan<'a> {
         })
     }
 
+    /// Folds every step for each output. The input has `elements`.
     fn fold_all<T: Number>(&self, elements: usize, out: &mut [T]) -> Result<()> {
         let (steps, outputs) = (self.steps(), out.len());
         let parts = if self.groups() < PARTS { (elements / PART_LEN).min(PARTS).min(steps) } else { 1 };

@@ -16,13 +16,14 @@ use crate::{
     tensor::{self, Layout, Storage, Window},
 };
 
+/// Formulas with more take the general kernel.
 pub(crate) const MAX_OPERANDS: usize = 3;
 
 /// Where an operand's elements are.
 pub(crate) enum Run {
     Absent,
     Repeated(Scalar),
-    /// From a byte on.
+    /// Side by side in a storage, from this byte on.
     Stored(Arc<Storage>, usize),
 }
 
@@ -34,10 +35,10 @@ impl Run {
     }
 }
 
-/// The result, unless the general kernel is needed, if only to wait or to report an error.
+/// The result, or `None` if the general kernel is needed, if only to wait for a lock or to report an error.
 #[inline]
 pub(crate) fn map(loops: &Loops, dtype: DType, shape: &[usize], runs: &[Run; MAX_OPERANDS]) -> Option<Window> {
-    let (run, len) = (loops.get(dtype)?, shape.iter().product::<usize>());
+    let (formula, len) = (loops.get(dtype)?, shape.iter().product::<usize>());
     if dtype != arithmetic(dtype) || !(1..=STAGE).contains(&len) {
         return None;
     }
@@ -60,6 +61,6 @@ pub(crate) fn map(loops: &Loops, dtype: DType, shape: &[usize], runs: &[Run; MAX
     let _span = cpu_kernel("small_map");
     let mut out = Buffer::allocate(bytes).ok()?;
     // SAFETY: the operands and the output are aligned runs of `dtype`, of one length.
-    unsafe { run.fill(&operands, &mut out.get_mut()[..padded]) };
+    unsafe { formula.fill(&operands, &mut out.get_mut()[..padded]) };
     Some(Window::new(tensor::Buffer::Cpu(out), bytes, Layout::contiguous(shape).ok()?, dtype))
 }

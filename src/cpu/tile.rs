@@ -24,6 +24,7 @@ pub(super) struct Tile {
 }
 
 impl Tile {
+    /// One row.
     pub fn run(offset: usize, len: usize, stride: usize) -> Self {
         Self { offset, rows: 1, row_stride: 0, columns: len, column_stride: stride }
     }
@@ -36,6 +37,7 @@ impl Tile {
         (self.columns == 1 || self.column_stride == 1) && (self.rows == 1 || self.row_stride == self.columns)
     }
 
+    /// A tile of this shape whose elements lie in row-major order, as they do in a stage.
     fn dense(&self) -> Self {
         Self { offset: 0, row_stride: self.columns, column_stride: 1, ..*self }
     }
@@ -130,7 +132,7 @@ impl<'a> Operand<'a> {
         tile.is_dense() && !self.region.written && self.dtype == through && through == arithmetic(through)
     }
 
-    /// A tile's elements in row-major order, converted to `through` and from that to its arithmetic type.
+    /// A tile's elements in row-major order, converted to the dtype `through` and from that to its arithmetic type.
     ///
     /// # Safety
     /// No other thread may be writing the tile.
@@ -145,10 +147,12 @@ impl<'a> Operand<'a> {
         }
     }
 
+    /// # Safety
+    /// As for [`Operand::read`].
     #[inline(never)]
     unsafe fn read_converted<'s>(&self, tile: &Tile, through: DType, stage: &'s mut Stage) -> &'s [u8] {
         let (mut gathered, mut narrowed) = (Stage::new(), Stage::new());
-        // SAFETY: as for `read`.
+        // SAFETY: the caller's promise is passed on.
         let (mut values, mut dtype) = (unsafe { self.gather(tile, &mut gathered) }, self.dtype);
         if dtype != through && through != arithmetic(through) {
             (values, dtype) = (narrowed.converted(values, dtype, through), through);
@@ -191,6 +195,8 @@ impl<'a> Operand<'a> {
         }
     }
 
+    /// # Safety
+    /// As for [`Operand::write`], and the window must be locked for writing.
     #[inline(never)]
     unsafe fn write_staged(&self, tile: &Tile, dtype: DType, fill: &dyn Fn(&mut [u8])) {
         let (target, size) = (self.locate(tile), self.dtype.itemsize());
@@ -229,7 +235,7 @@ impl<'a> Operand<'a> {
 /// Copies elements of `size` bytes between tiles of one shape, which start at the pointers whatever their offsets say.
 ///
 /// # Safety
-/// Both tiles must be in bounds and free of races, and the target aligned.
+/// Both tiles must be in bounds, free of races, and aligned. Only a source whose strides are 0 may be unaligned.
 unsafe fn transfer(size: usize, source: *const u8, from: &Tile, target: *mut u8, to: &Tile) {
     // SAFETY: the caller's promise is passed on.
     unsafe {
@@ -246,6 +252,9 @@ unsafe fn transfer(size: usize, source: *const u8, from: &Tile, target: *mut u8,
 }
 
 /// Moves squares of 4 × 4 from dense columns to dense rows. It only shuffles, so any bits survive.
+///
+/// # Safety
+/// As for [`transfer`], and the tiles' sides must be multiples of 4.
 unsafe fn transpose(source: *const f32, from: &Tile, target: *mut f32, to: &Tile) {
     for column in (0..from.columns).step_by(4) {
         for row in (0..from.rows).step_by(4) {
@@ -260,6 +269,8 @@ unsafe fn transpose(source: *const f32, from: &Tile, target: *mut f32, to: &Tile
     }
 }
 
+/// # Safety
+/// As for [`transfer`].
 unsafe fn transfer_as<T: Copy>(source: *const T, from: &Tile, target: *mut T, to: &Tile) {
     /// Shorter rows are not worth a call.
     const LONG_ROW: usize = 16;

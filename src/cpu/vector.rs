@@ -70,6 +70,9 @@ pub trait Vector: Copy {
 }
 
 /// Transposes the first `LANES` vectors, by as many perfect shuffles as an index has bits.
+///
+/// # Safety
+/// It needs the vector's instruction set.
 #[inline(always)]
 pub unsafe fn transposed<V: Vector>(mut square: [V; MAX_LANES]) -> [V; MAX_LANES] {
     for _ in 0..V::LANES.ilog2() {
@@ -83,12 +86,16 @@ pub unsafe fn transposed<V: Vector>(mut square: [V; MAX_LANES]) -> [V; MAX_LANES
 }
 
 /// Volatile, so that it stays a short loop: `memcpy` is a slow call in wasm.
+///
+/// # Safety
+/// Both pointers must be valid for `count` elements.
 #[cold]
 unsafe fn copy_lanes<T>(from: *const T, to: *mut T, count: usize) {
-    // SAFETY: both are valid for `count` elements.
+    // SAFETY: the caller's promise.
     (0..count).for_each(|lane| unsafe { to.add(lane).write(from.add(lane).read_volatile()) });
 }
 
+/// Methods of [`Vector`] that are one expression each.
 macro_rules! methods {
     ($(fn $name:ident($($arguments:tt)*) -> $result:ty = $value:expr;)*) => {$(
         #[inline(always)]
@@ -197,7 +204,8 @@ mod target {
                 [_mm512_permutex2var_ps(self, low, other), _mm512_permutex2var_ps(self, high, other)]
             };
             fn load_first(from: *const f32, count: usize) -> Self = _mm512_maskz_loadu_ps(first_of_16(count), from);
-            fn store_first(self, to: *mut f32, count: usize) -> () = _mm512_mask_storeu_ps(to, first_of_16(count), self);
+            fn store_first(self, to: *mut f32, count: usize) -> () =
+                _mm512_mask_storeu_ps(to, first_of_16(count), self);
         }
     }
 }
@@ -234,8 +242,11 @@ mod target {
             fn splat(value: f32) -> Self = f32x4_splat(value);
             fn add(self, other: Self) -> Self = f32x4_add(self, other);
             fn sub(self, other: Self) -> Self = f32x4_sub(self, other);
-            fn add_product(self, a: Self, b: Self) -> Self =
-                if cfg!(target_feature = "relaxed-simd") { f32x4_relaxed_madd(a, b, self) } else { self.add(f32x4_mul(a, b)) };
+            fn add_product(self, a: Self, b: Self) -> Self = if cfg!(target_feature = "relaxed-simd") {
+                f32x4_relaxed_madd(a, b, self)
+            } else {
+                self.add(f32x4_mul(a, b))
+            };
             fn zip(self, other: Self) -> [Self; 2] =
                 [i32x4_shuffle::<0, 4, 1, 5>(self, other), i32x4_shuffle::<2, 6, 3, 7>(self, other)];
         }

@@ -14,7 +14,7 @@ use crate::Result;
 
 /// Up to this many rows or columns, a product is bound by reading its other operand.
 const THIN: usize = 8;
-/// That operand is then widened in so many runs of so many elements, which stay near the first-level cache.
+/// That operand is then widened `RUNS` runs of `RUN` elements at a time, which stay near the first-level cache.
 const RUNS: usize = 16;
 const RUN: usize = 1024;
 /// The side of any other product's blocks.
@@ -34,6 +34,7 @@ impl Narrow<'_> {
         matches!(self.dims, [_, (2.., 1)]) || self.dims[0].1 != 1
     }
 
+    /// One block, converted into `room` along whichever dimension is dense.
     #[inline(never)]
     fn widened<'a, T: Element>(&self, [rows, columns]: [&Range<usize>; 2], room: &'a mut [T]) -> Matrix<'a, T> {
         let by_rows = self.is_row_major();

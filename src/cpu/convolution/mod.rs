@@ -44,7 +44,7 @@ impl Sizes {
         let (channels, filters) = (weight.shape()[1], weight.shape()[0] / groups);
         let pointwise =
             inputs == outputs && geometry.axes.iter().all(|&axis| Slide { dilation: 1, ..axis } == Slide::UNIT);
-        let direct = pointwise || weight.layout.numel() == 0 || output.layout.numel() == 0;
+        let needs_no_patches = pointwise || weight.layout.numel() == 0 || output.layout.numel() == 0;
         let positions = || Patches::positions(geometry.axes, channels, filters);
         Ok(Self {
             images: input.shape()[0] * groups,
@@ -54,7 +54,7 @@ impl Sizes {
             terms: weight.shape()[1..].iter().product(),
             inputs: inputs.iter().product(),
             outputs: outputs.iter().product(),
-            patches: (!direct)
+            patches: (!needs_no_patches)
                 .then(|| Patches::new(geometry.axes, channels, positions(), inputs, outputs))
                 .transpose()?,
         })
@@ -65,6 +65,7 @@ impl Sizes {
         (self.outputs * self.filters).saturating_mul(self.terms / 8 + 1)
     }
 
+    /// The filters of an image's group, as rows.
     fn weights<'a, T>(&self, weight: &'a [T], image: usize) -> Matrix<'a, T> {
         Matrix::row_major(
             &weight[image % self.groups * self.filters * self.terms..],
@@ -83,6 +84,7 @@ impl Sizes {
         Matrix::row_major(self.input(input, image), self.terms, self.outputs, self.inputs)
     }
 
+    /// An image's gradient, with a row for each filter.
     fn grads<'a, T>(&self, grad: &'a [T], image: usize) -> Matrix<'a, T> {
         Matrix::row_major(&grad[image * self.filters * self.outputs..], self.filters, self.outputs, self.outputs)
     }
@@ -214,6 +216,7 @@ pub(super) fn input_grad<T: Element>(
                 patch.fill(T::ZERO);
                 for terms in blocks(0..sizes.terms, TERMS) {
                     if sizes.filters == 1 {
+                        // As in a depthwise convolution: each tap's gradient is the one run, scaled.
                         let weights = &weight[image % sizes.groups * sizes.terms..];
                         terms.for_each(|term| {
                             add_scaled(&mut patch[patches.runs[term]..], weights[term], &room[..tile.run])
@@ -238,8 +241,9 @@ pub(super) fn weight_grad<T: Element>(
     input: &Window,
     out: &Window,
 ) -> Result<()> {
-    /// Small weights are summed in up to this many parts of the batch, for threads to share, within this many elements.
+    /// A small weight's gradient is summed in up to this many parts of the batch, for threads to share.
     const PARTS: usize = 16;
+    /// The most elements in all those parts together.
     const PARTIAL_SUMS: usize = 1 << 19;
     let sizes = Sizes::new(geometry, input, out, grad)?;
     let Sizes { groups, filters, terms, .. } = sizes;

@@ -14,10 +14,10 @@ use crate::{
 
 /// The elements that a patch, or its outputs, should stay under, to fit in the second-level cache.
 const BUDGET: usize = 1 << 16;
-/// The outputs in a tile, whatever the budget says: enough to pay for packing the weights, and no more.
+/// The bounds on the outputs in a tile, whatever the budget says: enough to pay for packing the weights, and no more.
 const POSITIONS: Range<usize> = 512..2048;
 
-/// Writes `source + addend` to a row. Images have short rows, for which a call or a general loop would be mostly set-up.
+/// Writes `source + addend` to a row. Images have short rows, for which a call or a general loop is mostly set-up.
 #[inline(always)]
 pub fn copy_row<T: Float>(row: &mut [T], source: &[T], addend: T) {
     let source = &source[..row.len()];
@@ -64,12 +64,11 @@ impl Unfolding {
         let reach = (slide.size - 1) * slide.dilation / slide.stride;
         let (mut phases, mut taps) = (reserved(slide.size)?, reserved(slide.size)?);
         for start in (0..slide.size).map(|tap| tap * slide.dilation) {
-            let shared = phases.iter().take(if reach <= slack { slide.stride } else { 0 });
-            let phase =
-                { shared }.position(|first| first % slide.stride == start % slide.stride).unwrap_or_else(|| {
-                    phases.push(start);
-                    phases.len() - 1
-                });
+            let mut shared = phases.iter().take(if reach <= slack { slide.stride } else { 0 });
+            let phase = shared.position(|first| first % slide.stride == start % slide.stride).unwrap_or_else(|| {
+                phases.push(start);
+                phases.len() - 1
+            });
             taps.push((phase, (start - phases[phase]) / slide.stride));
         }
         let extent = tile + taps.iter().map(|&(_, shift)| shift).max().unwrap_or(0);
@@ -92,6 +91,7 @@ impl Unfolding {
 
 /// A box of outputs, one deep.
 pub struct Tile {
+    /// The place of its first output along each axis.
     pub first: [usize; 3],
     rows: usize,
     pub columns: usize,

@@ -20,11 +20,17 @@ use crate::{
 };
 
 const POINTS: usize = 16;
+/// The weights of one filter for one channel.
+const TAPS: usize = 9;
 /// With fewer channels or filters, or fewer outputs in a plane, the changes of basis cost more than they save.
 const FEWEST_CHANNELS: usize = 32;
 const FEWEST_OUTPUTS: usize = 120;
 /// The most filters whose points are held at a time.
 const BLOCK: usize = 60;
+/// A tile has about this many pieces times channels, within these bounds on its pieces.
+const TILE_BUDGET: usize = 1 << 15;
+const FEWEST_PIECES: usize = 64;
+const MOST_PIECES: usize = 256;
 
 /// A convolution that the method suits, or its input's gradient, which is one too.
 pub(super) struct Winograd {
@@ -41,18 +47,19 @@ pub(super) struct Winograd {
     patches: Patches,
 }
 
-/// The room for the points of `count` columns. The slack keeps successive sets out of one set of cache lines.
-fn room(count: usize) -> usize {
+/// The length of one *set*: a row of `count` columns for each point. The slack keeps successive sets from competing for
+/// the same places in the cache.
+fn set_len(count: usize) -> usize {
     POINTS * padded(count) + MAX_LANES
 }
 
 /// One point of each of `sets` sets of `count` columns.
 fn point<T>(points: &[T], point: usize, sets: usize, count: usize) -> Matrix<'_, T> {
-    Matrix::row_major(&points[point * padded(count)..], sets, count, room(count))
+    Matrix::row_major(&points[point * padded(count)..], sets, count, set_len(count))
 }
 
 impl Winograd {
-    /// `from` and `to` are the shapes of what is read and what is written.
+    /// `None` if the method does not suit. `from` and `to` are the shapes of what is read and what is written.
     pub fn new(
         geometry: &Convolution,
         sizes: &Sizes,
@@ -75,7 +82,8 @@ impl Winograd {
             padding: if is_gradient { 2 - padding } else { padding },
         };
         let (slides, pieces) = ([depth, slide(down), slide(along)], [1, height.div_ceil(2), width.div_ceil(2)]);
-        let patches = Patches::new(slides, channels, ((1 << 15) / channels).clamp(64, 256), &from[2..], &pieces)?;
+        let per_tile = (TILE_BUDGET / channels).clamp(FEWEST_PIECES, MOST_PIECES);
+        let patches = Patches::new(slides, channels, per_tile, &from[2..], &pieces)?;
         Ok(Some(Self {
             images,
             groups,
@@ -89,15 +97,15 @@ impl Winograd {
         }))
     }
 
-    /// Fills `out`, and tells whether it is to be trusted: differences of infinities make NaN where a plain sum would not.
+    /// Fills `out`, and tells whether it can be trusted: differences of infinities make NaN, unlike a plain sum.
     pub fn run<T: Element>(&self, input: &[T], weight: &[T], bias: &[T], out: &mut [T]) -> Result<bool> {
         let Self { images, groups, channels, filters, height, width, ref patches, .. } = *self;
         let (block, tiles, longest) = (even_size(filters, BLOCK), patches.tiles(), patches.longest_run());
         let (blocks, target) = (filters.div_ceil(block), Disjoint::new(out));
         parallel::for_ranges(images * tiles * blocks, block * channels * longest, &|jobs| {
-            let mut image_points = Workspace::new(channels * room(longest))?;
-            let mut filter_points = Workspace::new(block * room(channels))?;
-            let mut products = Workspace::new(block * room(longest))?;
+            let mut image_points = Workspace::new(channels * set_len(longest))?;
+            let mut filter_points = Workspace::new(block * set_len(channels))?;
+            let mut products = Workspace::new(block * set_len(longest))?;
             for job in jobs.clone() {
                 let (image, tile) = (job / blocks / tiles, patches.tile(job / blocks % tiles));
                 if job == jobs.start || job % blocks == 0 {
@@ -105,14 +113,15 @@ impl Winograd {
                 }
                 let (group, first) = (image % groups, job % blocks * block);
                 let count = block.min(filters - first);
-                self.filter_points(&weight[group * filters * channels * 9..], first, count, &mut filter_points)?;
+                self.filter_points(&weight[group * filters * channels * TAPS..], first, count, &mut filter_points)?;
                 for at in 0..POINTS {
                     let (a, b) =
                         (point(&filter_points, at, count, channels), point(&image_points, at, channels, tile.run));
-                    gemm(a, b, Base::Zero, &mut products[at * padded(tile.run)..], room(tile.run))?;
+                    gemm(a, b, Base::Zero, &mut products[at * padded(tile.run)..], set_len(tile.run))?;
                 }
+                // A filter's pieces make two rows, each twice as long as the run.
                 let mut rows = Workspace::new(4 * padded(longest))?;
-                for (filter, points) in (first..first + count).zip(products.chunks(room(tile.run))) {
+                for (filter, points) in (first..first + count).zip(products.chunks(set_len(tile.run))) {
                     let points = Matrix::row_major(points, POINTS, tile.run, padded(tile.run));
                     let stride = 2 * padded(tile.run);
                     // SAFETY: both are padded to whole vectors.
@@ -124,11 +133,8 @@ impl Winograd {
                         for row in top + 2 * step..height.min(top + 2 * step + 2) {
                             let to = ((image * filters + filter) * height + row) * width + left;
                             // SAFETY: each output is in one tile of one filter of one image.
-                            copy_row(
-                                unsafe { target.part(to..to + columns) },
-                                &rows[row % 2 * stride + 2 * from..],
-                                bias,
-                            );
+                            let line = unsafe { target.part(to..to + columns) };
+                            copy_row(line, &rows[row % 2 * stride + 2 * from..], bias);
                         }
                     }
                 }
@@ -138,10 +144,11 @@ impl Winograd {
         Ok(fold_run(Fold::Sum, out).into().is_finite())
     }
 
+    /// Writes a set of points for each channel, with a column for each piece of the tile.
     fn image_points<T: Element>(&self, tile: &Tile, image: &[T], points: &mut [T]) -> Result<()> {
         let mut patch = Workspace::new(self.patches.len() + MAX_LANES)?;
         self.patches.gather(tile, image, &mut patch);
-        for (runs, points) in self.patches.runs.chunks(POINTS).zip(points.chunks_exact_mut(room(tile.run))) {
+        for (runs, points) in self.patches.runs.chunks(POINTS).zip(points.chunks_exact_mut(set_len(tile.run))) {
             let squares = Matrix::new(&patch, Lines::Listed(runs), Lines::dense(tile.run));
             // SAFETY: the patch has a vector to spare, and the points are padded.
             unsafe {
@@ -151,17 +158,20 @@ impl Winograd {
         Ok(())
     }
 
-    /// `weight` begins with the group's.
+    /// Writes a set of points for each of `count` filters, with a column for each channel. `weight` begins with the
+    /// group's.
     fn filter_points<T: Element>(&self, weight: &[T], first: usize, count: usize, points: &mut [T]) -> Result<()> {
         let (channels, stride) = (self.channels, padded(self.channels));
-        let (to_filter, to_channel) = if self.is_gradient { (9, 9 * self.filters) } else { (9 * channels, 9) };
+        let (to_filter, to_channel) =
+            if self.is_gradient { (TAPS, TAPS * self.filters) } else { (TAPS * channels, TAPS) };
         let width = stride.next_power_of_two();
-        let mut taps = Workspace::new(9 * width)?;
-        let places: [usize; 9] = std::array::from_fn(|tap| width * if self.is_gradient { 8 - tap } else { tap });
-        for (filter, points) in (first..first + count).zip(points.chunks_exact_mut(room(channels))) {
+        let mut taps = Workspace::new(TAPS * width)?;
+        let places: [usize; TAPS] =
+            std::array::from_fn(|tap| width * if self.is_gradient { TAPS - 1 - tap } else { tap });
+        for (filter, points) in (first..first + count).zip(points.chunks_exact_mut(set_len(channels))) {
             let by_channel = Lines::Even { count: channels, stride: to_channel };
-            let square = Matrix::new(&weight[filter * to_filter..], Lines::dense(9), by_channel);
-            // SAFETY: `taps` holds one panel of 9 rows, and the points are padded.
+            let square = Matrix::new(&weight[filter * to_filter..], Lines::dense(TAPS), by_channel);
+            // SAFETY: `taps` holds one panel of `TAPS` rows, and the points are padded.
             unsafe {
                 (T::kernels().pack)(&square, width, taps.as_mut_ptr());
                 let squares = Matrix::new(&taps, Lines::Listed(&places), Lines::dense(channels));

@@ -17,11 +17,13 @@ use crate::cpu::{
 /// Adds the product of two matrices to rows of its shape.
 pub type Accumulate<T> = unsafe fn(&Matrix<T>, &Matrix<T>, Rows<T>);
 
+/// One of the changes of basis in [`transform`].
 pub type Transform<T> = unsafe fn(&Matrix<T>, Rows<T>);
 
 pub type TileKernel<T> = unsafe fn(&Tile<T>);
 
-/// The innermost loops for one vector type.
+/// The innermost loops for one vector type. This processor has its instruction set; the rest of each loop's contract
+/// stands at its generic source.
 pub struct Kernels<T: 'static> {
     pub lanes: usize,
     /// The shape of a whole tile.
@@ -51,10 +53,14 @@ impl<T> Kernels<T> {
 /// which takes a whole cache line.
 const ONE_ROW: (usize, usize) = if cfg!(target_family = "wasm") { (4, 4) } else { (8, 1) };
 
+/// The [`Kernels`] of a vector type. `tiles` are rows × vectors, `dots` is the rows × columns that are found at a time
+/// when there are many rows, and `block` is [`Kernels::block_columns`].
 macro_rules! kernels {
     (
         $(#[$features:meta])? $V:ty,
-        tiles: $($rows:literal x $width:literal),+; dots: $dot_rows:literal x $dot_columns:literal; block: $block:literal
+        tiles: $($rows:literal x $width:literal),+;
+        dots: $dot_rows:literal x $dot_columns:literal;
+        block: $block:literal
     ) => {{
         type T = <$V as Vector>::Element;
         $(#[$features])?

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// Where a matrix's rows, or its columns, begin.
+/// Where a matrix's rows, or its columns, begin. So if its columns are dense, each row lies in one piece.
 #[derive(Clone, Copy)]
 pub enum Lines<'a> {
     Even {
@@ -111,8 +111,7 @@ pub struct Rows<T> {
 }
 
 impl<T> Rows<T> {
-    /// Rows that will only be read.
-    pub fn new(start: *const T, stride: usize) -> Self {
+    pub fn read_only(start: *const T, stride: usize) -> Self {
         Self { start: start.cast_mut(), stride }
     }
 
@@ -121,7 +120,7 @@ impl<T> Rows<T> {
         self.start.wrapping_add(row * self.stride + column)
     }
 
-    pub fn from(&self, row: usize, column: usize) -> Self {
+    pub fn starting_at(&self, row: usize, column: usize) -> Self {
         Self { start: self.at(row, column), stride: self.stride }
     }
 }

@@ -17,14 +17,18 @@ pub struct Tile<T> {
     pub a: *const T,
     /// Rows that are readable to the kernel's full width.
     pub b: Rows<T>,
+    /// It and `out` are touched only within `rows × columns`.
     pub base: Option<Rows<T>>,
     pub out: Rows<T>,
 }
 
 /// Computes a [`Tile`] of up to `R` rows of `W` vectors, as a sum of outer products.
+///
+/// # Safety
+/// It needs the vector's instruction set, and the tile's pointers must be valid for what its fields say.
 #[inline(always)]
 pub unsafe fn tile<V: Vector, const R: usize, const W: usize>(tile: &Tile<V::Element>) {
-    // SAFETY: the tile's pointers are valid for what its fields say.
+    // SAFETY: the caller's promise.
     unsafe {
         let mut sums = [[V::zero(); W]; R];
         let (mut a, mut b) = (tile.a, tile.b.start.cast_const());
@@ -65,6 +69,7 @@ unsafe fn add_outer_product<V: Vector, const R: usize, const W: usize>(
         let mut right = [V::zero(); W];
         for vector in 0..W {
             right[vector] = V::load(b.add(vector * V::LANES));
+            // Once for each cache line, eight terms ahead in a packed panel.
             if (vector * size_of::<V>()).is_multiple_of(64) {
                 V::prefetch(b.wrapping_add((8 * W + vector) * V::LANES));
             }
@@ -78,6 +83,7 @@ unsafe fn add_outer_product<V: Vector, const R: usize, const W: usize>(
     }
 }
 
+/// Adds one row of sums to its base, and stores its first `columns`.
 #[inline(always)]
 unsafe fn finish<V: Vector>(
     sums: &[V],

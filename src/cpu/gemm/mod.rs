@@ -33,6 +33,10 @@ const SMALL: usize = 4096;
 const STREAMS: usize = 16;
 /// Up to this many rows, a product is bound by memory, and packing the other operand would only add to that.
 const SKINNY: usize = 4;
+/// The elements of a line that are taken in one go where it is read in place, so that what meets it stays in the cache.
+const STRETCH: usize = 4096;
+/// The rows of the left operand that are taken in one go where nothing is packed.
+const UNPACKED_ROWS: usize = 48;
 /// Multiply-adds that take as long as one of `parallel`'s units of work.
 const MULTIPLY_ADDS_PER_UNIT: usize = 16;
 
@@ -72,6 +76,7 @@ pub(super) fn gemm<T: Element>(a: Matrix<T>, b: Matrix<T>, base: Base<T>, out: &
     } else if k == 0 || (m <= SKINNY && b.columns().is_dense()) {
         Some((a, b, Method::ScaledRows))
     } else if stride == 1 && a.rows().is_dense() {
+        // The output is one dense column, and so also the one row of the transposed product.
         Some((b.transposed(), a.transposed(), Method::ScaledRows))
     } else {
         None
@@ -89,6 +94,7 @@ pub(super) fn gemm<T: Element>(a: Matrix<T>, b: Matrix<T>, base: Base<T>, out: &
     if k == 0 { Ok(()) } else { Product { kernels, a, b, out: Disjoint::new(out), stride }.unpacked(method) }
 }
 
+/// Which kernel of [`skinny`] takes a product that is not packed.
 #[derive(Clone, Copy)]
 enum Method {
     Dots,
@@ -109,6 +115,7 @@ impl<T: Element> Product<'_, T> {
         (self.a.rows().count(), self.a.columns().count(), self.b.columns().count())
     }
 
+    /// The whole output, of which each thread may touch only its own block.
     fn out(&self) -> Rows<T> {
         Rows { start: self.out.pointer(0..1), stride: self.stride }
     }
@@ -135,15 +142,16 @@ impl<T: Element> Product<'_, T> {
     /// Adds the product to the output, reading both operands where they lie.
     fn unpacked(&self, method: Method) -> Result<()> {
         let (m, k, _) = self.shape();
+        let all_columns = usize::MAX / 2;
         let (kernel, depth, width): (Accumulate<T>, _, _) = match method {
-            Method::Dots => (self.kernels.dots[usize::from(m > 1)], even_size(k, 4096), usize::MAX / 2),
-            Method::ScaledRows => (self.kernels.scaled_rows, k, 4096 / m),
+            Method::Dots => (self.kernels.dots[usize::from(m > 1)], even_size(k, STRETCH), all_columns),
+            Method::ScaledRows => (self.kernels.scaled_rows, k, STRETCH / m),
         };
         self.share(&|rows, columns| {
             for terms in blocks(0..k, depth) {
-                for rows in blocks(rows.clone(), 48) {
+                for rows in blocks(rows.clone(), UNPACKED_ROWS) {
                     for columns in blocks(columns.clone(), width) {
-                        let out = self.out().from(rows.start, columns.start);
+                        let out = self.out().starting_at(rows.start, columns.start);
                         let (a, b) = (self.a.block(rows.clone(), terms.clone()), self.b.block(terms.clone(), columns));
                         // SAFETY: `gemm` chose the method for these strides, and this block of the output is ours.
                         unsafe { kernel(&a, &b, out) };
@@ -160,11 +168,12 @@ impl<T: Element> Product<'_, T> {
         (self.b.columns().is_dense() && (m <= 2 * self.kernels.rows || k * stride.max(n) <= SMALL)).then_some(stride)
     }
 
-    /// A block of `b` is packed into panels and stays in the second-level cache, while strips of `a` pass through the first.
+    /// A block of `b` is packed into panels and stays in the second-level cache, while strips of `a` pass through the
+    /// first.
     fn tiled(&self, base: Base<T>) -> Result<()> {
         let (kernels, (_, k, n), in_place) = (self.kernels, self.shape(), self.stride_in_place());
         let streamed = in_place.is_some() && k * n > SMALL;
-        let (depth, width) = if streamed { (STREAMS, 4096) } else { (DEPTH, kernels.block_columns) };
+        let (depth, width) = if streamed { (STREAMS, STRETCH) } else { (DEPTH, kernels.block_columns) };
         let (depth, height) = (even_size(k, depth).next_multiple_of(kernels.lanes), STRIPS * kernels.rows);
         self.share(&|rows, columns| {
             let width = even_size(columns.len(), width).next_multiple_of(kernels.columns);
@@ -180,16 +189,19 @@ impl<T: Element> Product<'_, T> {
                         unsafe { (kernels.pack)(&block, kernels.columns, panels.as_mut_ptr()) };
                     }
                     let panel = |column: usize| match in_place {
-                        Some(stride) if column < first_packed => Rows::new(self.b.at(terms.start, column), stride),
-                        _ => Rows::new(panels[(column - first_packed) * terms.len()..].as_ptr(), kernels.columns),
+                        Some(stride) if column < first_packed => {
+                            Rows::read_only(self.b.at(terms.start, column), stride)
+                        }
+                        _ => Rows::read_only(panels[(column - first_packed) * terms.len()..].as_ptr(), kernels.columns),
                     };
                     let base = match base {
                         Base::Zero if terms.start == 0 => None,
-                        Base::Row(row) if terms.start == 0 => Some(Rows::new(row.as_ptr(), 0)),
+                        Base::Row(row) if terms.start == 0 => Some(Rows::read_only(row.as_ptr(), 0)),
                         _ => Some(self.out()),
                     };
                     for rows in blocks(rows.clone(), height) {
-                        // SAFETY: the room holds `height × DEPTH`, the panels are whole, and this block of the output is ours.
+                        // SAFETY: the room holds `height × DEPTH`, the panels are whole, and this block of the output
+                        // is ours.
                         unsafe {
                             (kernels.pack)(&self.a.block(rows.clone(), terms.clone()), DEPTH, strips.as_mut_ptr());
                             self.multiply_strips(strips, panel, [&rows, &terms, &columns], base);
@@ -202,8 +214,8 @@ impl<T: Element> Product<'_, T> {
     }
 
     /// # Safety
-    /// `strips` must hold this block of `a`, `panel` must give a whole panel of `b` from a column on, and nothing else may
-    /// touch this block of the output.
+    /// `strips` must hold this block of `a`, `panel` must give a whole panel of `b` from a column on, and nothing else
+    /// may touch this block of the output.
     unsafe fn multiply_strips(
         &self,
         strips: &[T],
@@ -224,8 +236,8 @@ impl<T: Element> Product<'_, T> {
                     depth: terms.len(),
                     a,
                     b: panel(columns.start),
-                    base: base.map(|base| base.from(rows.start, columns.start)),
-                    out: out.from(rows.start, columns.start),
+                    base: base.map(|base| base.starting_at(rows.start, columns.start)),
+                    out: out.starting_at(rows.start, columns.start),
                 };
                 // SAFETY: strips and panels are whole, and the kernel stores only the tile's own part.
                 unsafe { kernel(&tile) };

@@ -6,7 +6,10 @@ use super::matrix::Matrix;
 use crate::cpu::vector::{MAX_LANES, Vector, transposed};
 
 /// Copies `matrix` into row-major panels of `width` columns, a power of two no less than a vector, one after another.
-/// The last vector of each row may be written whole.
+///
+/// # Safety
+/// It needs the vector's instruction set, and `out` must have room for whole panels: the last vector of each row may be
+/// written whole.
 #[inline(always)]
 pub unsafe fn pack<V: Vector>(matrix: &Matrix<V::Element>, width: usize, out: *mut V::Element) {
     let (rows, columns) = (matrix.rows().count(), matrix.columns().count());

@@ -12,8 +12,11 @@ use crate::cpu::{
     vector::{MAX_LANES, Vector},
 };
 
-/// Adds `a × b` to `out`, by `R × C` dot products at a time, and `W` vectors of each in a turn. The rows of `a` and the
-/// columns of `b` are dense.
+/// Adds `a × b` to `out`, by `R × C` dot products at a time, and `W` vectors of each in a turn.
+///
+/// # Safety
+/// It needs the vector's instruction set. Each row of `a` and each column of `b` must be dense, and `out` must be the
+/// caller's alone, with the shape of the product.
 #[inline(always)]
 pub unsafe fn dots<V: Vector, const R: usize, const C: usize, const W: usize>(
     a: &Matrix<V::Element>,
@@ -68,6 +71,7 @@ fn advanced<T, const N: usize>(mut lines: [*const T; N], by: usize) -> [*const T
     lines
 }
 
+/// Adds the products of up to `count` lanes of each pair of lines, from `at` on.
 #[inline(always)]
 unsafe fn add_products<V: Vector, const R: usize, const C: usize>(
     sums: &mut [[V; C]; R],
@@ -117,8 +121,12 @@ unsafe fn totals<V: Vector>(vectors: &[V]) -> [V::Element; MAX_LANES] {
     }
 }
 
-/// Adds `a × b` to `out` as scaled rows of `b`, which are dense and are each read from memory once, several side by side
-/// and `W` vectors at a time.
+/// Adds `a × b` to `out` as scaled rows of `b`, which are each read from memory once, several side by side and `W`
+/// vectors at a time.
+///
+/// # Safety
+/// It needs the vector's instruction set. Each row of `b` must be dense, and `out` must be the caller's alone, with the
+/// shape of the product.
 #[inline(always)]
 pub unsafe fn scaled_rows<V: Vector, const W: usize>(
     a: &Matrix<V::Element>,
@@ -128,7 +136,7 @@ pub unsafe fn scaled_rows<V: Vector, const W: usize>(
     const STREAMS: usize = 8;
     let (depth, n) = (a.columns().count(), b.columns().count());
     let (whole, part) = (n - n % (W * V::LANES), depth.div_ceil(STREAMS));
-    // SAFETY: `b` has `depth` rows, and `out` has the shape of the product.
+    // SAFETY: `b` has `depth` rows, `out` has the shape of the product, and `count` is at most `STREAMS`.
     unsafe {
         for first in 0..part {
             for row in 0..a.rows().count() {
@@ -153,7 +161,7 @@ pub unsafe fn scaled_rows<V: Vector, const W: usize>(
     }
 }
 
-/// Each of the `W` vectors takes up to `count` lanes.
+/// Adds each term's row, times its scale, to `W` vectors of `out` from `at` on. Each takes up to `count` lanes.
 #[inline(always)]
 unsafe fn add_terms<V: Vector, const W: usize>(
     terms: &[(V, *const V::Element)],

@@ -1,4 +1,6 @@
 //! The three changes of basis in Winograd's convolution F(2×2, 3×3), for a vector of squares at a time.
+//!
+//! `convolution::winograd` calls them. They are here to be compiled for each instruction set with the other kernels.
 
 #![allow(clippy::needless_range_loop, reason = "constant ranges unroll, which keeps the arrays in registers")]
 
@@ -6,10 +8,13 @@ use super::matrix::{Matrix, Rows};
 use crate::cpu::{number::Float, vector::Vector};
 
 /// Each column of `squares` is `SIDE × SIDE` values, and becomes 4×4 points: for a `SIDE` of 4, those of a piece of an
-/// image, and for 3, those of a filter. Rows are dense, and are read and written in whole vectors.
+/// image, and for 3, those of a filter.
+///
+/// # Safety
+/// It needs the vector's instruction set. The rows of both must be dense, and valid up to a whole number of vectors.
 #[inline(always)]
 pub unsafe fn to_points<V: Vector, const SIDE: usize>(squares: &Matrix<V::Element>, points: Rows<V::Element>) {
-    // SAFETY: the caller has the instruction set, and room for whole vectors.
+    // SAFETY: the caller's promise.
     unsafe {
         let mut lines = [[std::ptr::null(); SIDE]; SIDE];
         for index in 0..SIDE * SIDE {
@@ -36,6 +41,7 @@ pub unsafe fn to_points<V: Vector, const SIDE: usize>(squares: &Matrix<V::Elemen
     }
 }
 
+/// The change of basis along one axis, from `SIDE` values to 4 points.
 #[inline(always)]
 unsafe fn spread<V: Vector, const SIDE: usize>([a, b, c, d]: [V; 4]) -> [V; 4] {
     // SAFETY: the caller has the instruction set.
@@ -49,12 +55,15 @@ unsafe fn spread<V: Vector, const SIDE: usize>([a, b, c, d]: [V; 4]) -> [V; 4] {
     }
 }
 
-/// Each column of `points` becomes a 2×2 piece of the two rows of `out`. Both are taken in whole vectors.
+/// Each column of `points` becomes a 2×2 piece of the two rows of `out`.
+///
+/// # Safety
+/// As for [`to_points`], and the rows of `points` must be evenly spaced.
 #[inline(always)]
 pub unsafe fn from_points<V: Vector>(points: &Matrix<V::Element>, out: Rows<V::Element>) {
-    // SAFETY: the caller has the instruction set, and room for whole vectors.
+    // SAFETY: the caller's promise.
     unsafe {
-        let (rows, mut at) = (Rows::new(points.at(0, 0), points.rows().offset(1)), 0);
+        let (rows, mut at) = (Rows::read_only(points.at(0, 0), points.rows().offset(1)), 0);
         while at < points.columns().count() {
             let mut halves = [[V::zero(); 4]; 2];
             for j in 0..4 {
@@ -75,6 +84,7 @@ pub unsafe fn from_points<V: Vector>(points: &Matrix<V::Element>, out: Rows<V::E
     }
 }
 
+/// The change of basis along one axis, from 4 points to 2 outputs.
 #[inline(always)]
 unsafe fn collect<V: Vector>([a, b, c, d]: [V; 4]) -> [V; 2] {
     // SAFETY: the caller has the instruction set.

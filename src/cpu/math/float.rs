@@ -4,7 +4,10 @@
 macro_rules! in_f64 {
     ($T:ty, $library:path: $($name:ident($($argument:ident),*))*) => {
         words! {$(
-            fn $name($($argument: $T),*) -> $T = { use $library as library; library::$name($($argument.into()),*) as $T };
+            fn $name($($argument: $T),*) -> $T = {
+                use $library as library;
+                library::$name($($argument.into()),*) as $T
+            };
         )*}
     };
 }

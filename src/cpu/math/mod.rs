@@ -1,6 +1,6 @@
 //! The vocabulary of formulas: one module for each arithmetic type, so that literals and `truth` need no annotation.
 
-#![allow(unused, reason = "the vocabulary is the same on every device, whichever words today's formulas use")]
+#![allow(unused, reason = "the vocabulary is the same on every device, whichever words the formulas use")]
 
 /// Functions of one expression each, inlined so that the loops around them vectorise.
 macro_rules! words {

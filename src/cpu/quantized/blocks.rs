@@ -30,6 +30,7 @@ fn whole(value: f32) -> u32 {
     (value + const { 1.5 * (1 << 23) as f32 }).to_bits()
 }
 
+/// The nearest `i8` within ±127, as a byte.
 #[inline(always)]
 fn byte(value: f32) -> u8 {
     whole(value.clamp(-127.0, 127.0)) as u8
@@ -76,7 +77,8 @@ vectorized! {
             for (group, out) in out[..SCALE_BYTES].as_chunks_mut().0.iter_mut().enumerate() {
                 let weights: [f32; GROUP] = std::array::from_fn(|member| block[place(group, member)]);
                 let reach = reach(&weights);
-                let scale = bf16::from_f32(if packing.has_nibbles { fitted_scale(&weights, reach) } else { reach / 127.0 });
+                let scale = if packing.has_nibbles { fitted_scale(&weights, reach) } else { reach / 127.0 };
+                let scale = bf16::from_f32(scale);
                 (*out, scales[group]) = (scale.to_le_bytes(), if scale == bf16::ZERO { 1.0 } else { scale.to_f32() });
             }
             let bytes: [u8; BLOCK] = std::array::from_fn(|at| byte(block[at] / scales[at / 2 % 2]));

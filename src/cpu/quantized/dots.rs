@@ -19,6 +19,7 @@ const AHEAD: usize = 512;
 /// A block of the input.
 pub(super) type Rounded = [i16; BLOCK];
 
+/// The dot products of one row of the input with each of some quantised rows, which must have as many blocks.
 pub(super) type Kernel = unsafe fn(&[Rounded], [*const u8; STREAMS]) -> [f32; STREAMS];
 
 /// The fastest that this processor can run.

@@ -58,10 +58,9 @@ pub(super) fn linear(
                         // SAFETY: the kernel suits this processor, and each of `rows` has as many blocks as `rounded`.
                         for (stream, sum) in unsafe { kernel(rounded, rows) }.into_iter().enumerate() {
                             let at = row * n + output(stream);
+                            let value = sum * steps[row] + bias.get(output(stream)).unwrap_or(&0.0);
                             // SAFETY: each output is in one range.
-                            unsafe {
-                                *out.pointer(at..at + 1) = sum * steps[row] + bias.get(output(stream)).unwrap_or(&0.0)
-                            };
+                            unsafe { *out.pointer(at..at + 1) = value };
                         }
                     }
                 }

@@ -17,7 +17,7 @@ fn inset(shape: &[usize], dtype: DType) -> Window {
     three.with_layout(three.layout.clone().selected(0, 1))
 }
 
-/// Checks that `kernel` gives the same from `input` into an [`inset`] as between fresh windows, and writes nothing else.
+/// Checks that `kernel` gives the same from `input` into an [`inset`] as between fresh windows, and writes no more.
 #[track_caller]
 fn check(input: &Window, shape: &[usize], dtype: DType, kernel: impl Fn(&Window, &Window) -> Result<()>) {
     let (plain, out) = (inset(shape, dtype).copied(dtype).unwrap(), inset(shape, dtype));
