@@ -1,4 +1,4 @@
-//! Holds each hand-written function to its stated bound, and to C's special values.
+//! Holds each function that is not `libm`'s to its stated bound, and to C's special values.
 
 use std::f64::consts::TAU;
 
@@ -38,6 +38,8 @@ fn check_unary(bit_step: usize) {
     check("log1p", single::log1p, f64::ln_1p, 2.0);
     check("tanh", single::tanh, f64::tanh, 3.0);
     check("erf", single::erf, libm::erf, 1.5);
+    // Below -87, its result is about to be subnormal.
+    check("sigmoid", |x| single::sigmoid(x.max(-87.0)), |x| 1.0 / (1.0 + (-x.max(-87.0)).exp()), 4.0);
 }
 
 #[test]

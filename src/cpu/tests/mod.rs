@@ -1,4 +1,6 @@
-//! Each kernel against a naive reference, at awkward sizes and strides, on every instruction set that is here.
+//! The kernels against naive references, at awkward sizes and strides, on every instruction set that is here.
+//!
+//! Attention is not among them: `tests/fixtures` holds it to PyTorch's answers.
 
 mod degenerate;
 mod folds;

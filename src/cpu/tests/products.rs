@@ -138,11 +138,11 @@ fn convolutions_and_their_gradients() {
 
 #[test]
 fn an_infinity_stays_one_in_a_large_convolution() {
-    let (x, w) = (crate::Tensor::ones([1, 32, 12, 12]).unwrap(), crate::Tensor::ones([32, 32, 3, 3]).unwrap());
-    x.view([-1]).unwrap().get(5 * 12 + 5).unwrap().fill_(f64::INFINITY).unwrap();
-    let out = crate::Tensor::zeros([1, 32, 1, 12, 12]).unwrap().window();
+    let (shape, mut pixels) = ([1, 32, 1, 12, 12], vec![1.0; 32 * 12 * 12]);
+    pixels[5 * 12 + 5] = f64::INFINITY;
+    let (x, out) = (window(&pixels, &shape, Float32), empty(&shape, Float32));
+    let w = window(&vec![1.0; 32 * 32 * 9], &[32, 32, 1, 3, 3], Float32);
     let same = Slide { size: 3, stride: 1, padding: 1, dilation: 1 };
-    let [x, w] = [x, w].map(|tensor| tensor.unsqueeze(2).unwrap().window());
     Cpu.convolve(&Convolution { axes: [Slide::UNIT, same, same], groups: 1 }, &x, &w, None, &out).unwrap();
     assert_eq!(values(&out).iter().filter(|&&value| value == f64::INFINITY).count(), 32 * 9);
 }
