@@ -59,7 +59,10 @@ const softmax = (rows) => ({ kind: "softmax", inputs: [floats([rows, 1024], 4)] 
 /** @type {(batch: number) => Workload} */
 const conv = (batch) => ({ kind: "conv", inputs: [floats([batch, 64, 56, 56]), floats([64, 64, 3, 3], 0.04)] });
 
-/** A workload at some size, and at ten times that. @type {(name: string, at: (size: number) => Workload, size: number) => Record<string, Workload>} */
+/**
+ * A workload at some size, and at ten times that.
+ * @type {(name: string, at: (size: number) => Workload, size: number) => Record<string, Workload>}
+ */
 const scaled = (name, at, size) => {
   const measured = { weighed: true, only: ["pytorch", "native", "node", "chromium"] };
   return { [`scale-${name}`]: { ...at(size), ...measured }, [`scale-${name}-x10`]: { ...at(10 * size), ...measured } };

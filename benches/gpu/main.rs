@@ -1,6 +1,6 @@
 //! Checks cresset's GPU kernels against its CPU, and times them. It is one program, which needs no file and no network.
 
-#[expect(dead_code, reason = "only its numbers and fingerprints are shared")]
+#[expect(dead_code, reason = "only its inputs and fingerprints are shared")]
 #[path = "../native/workload.rs"]
 mod seeded;
 mod tasks;

@@ -1,7 +1,7 @@
 // Races cresset and its peers on this browser's WebGPU. With `?quick`, the workloads shrink, and are only checked.
 
 import * as torch from "cresset";
-import { fingerprint, makeInputs } from "../web/workload.js";
+import { deviation, fingerprint, makeInputs, TOLERANCE } from "../web/workload.js";
 import { prepare as prepareCresset } from "./cresset.js";
 
 /** @import { Fingerprint, Input, InputSpec } from "../web/workload.js" */
@@ -25,7 +25,6 @@ const QUICK_SIZE = 24;
 const SAMPLES = 5;
 const SAMPLE_MS = 300;
 const MOST_CALLS = 1024;
-const TOLERANCE = 1e-4;
 
 const quick = new URLSearchParams(location.search).has("quick");
 const status = /** @type {HTMLElement} */ (document.querySelector("[role=status]"));
@@ -71,10 +70,8 @@ async function answer({ run, toTorchLayout }) {
 /** @type {(task: Task, expected: Fingerprint) => Promise<number>} */
 async function checkAndTime(task, expected) {
   try {
-    const { length, sums } = await answer(task);
-    const off = Math.max(...sums.map((sum, at) => Math.abs(sum - (expected.sums[at] ?? NaN)))) / expected.norm;
-    if (length !== expected.length || !(off <= TOLERANCE))
-      throw new Error(`off by ${off.toExponential(1)} of the norm`);
+    const off = deviation(await answer(task), expected);
+    if (!(off <= TOLERANCE)) throw new Error(`off by ${off.toExponential(1)} of the norm`);
     return await millisecondsPerOp(task);
   } finally {
     await task.dispose();

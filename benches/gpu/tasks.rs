@@ -63,6 +63,7 @@ struct Block {
 }
 
 impl Block {
+    /// The 13 rows of `vectors` are the norms' weights and biases, and then the layers' biases.
     fn new([cache, vectors, qkv, merge, up, down]: [Tensor; 6]) -> Result<Self> {
         let features = cache.size(-1)? as i64;
         let vector = |start: i64, count: i64| vectors.narrow(0, start, count)?.flatten();

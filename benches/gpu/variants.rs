@@ -1,9 +1,14 @@
 //! Small workloads of awkward sizes, which between them reach each kernel that shapes can pick.
 
-use crate::workload::{Input, Kind, Workload};
+use crate::{
+    seeded::InputSpec,
+    workload::{Kind, Workload},
+};
 
+/// Each of `inputs` is a shape, and whether the operand is its transpose.
 fn workload(name: String, kind: Kind, half: bool, inputs: &[(&[usize], bool)]) -> Workload {
-    let input = |&(shape, transposed): &(&[usize], bool)| Input { shape: shape.into(), transposed, ..Input::default() };
+    let input =
+        |&(shape, transposed): &(&[usize], bool)| InputSpec { shape: shape.into(), transposed, ..InputSpec::default() };
     Workload { name, kind, half, inputs: inputs.iter().map(input).collect() }
 }
 

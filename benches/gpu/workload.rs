@@ -3,7 +3,7 @@
 use cresset::{DType, Device, Result, Tensor};
 use serde::{Deserialize, Serialize};
 
-use crate::seeded::uniform;
+use crate::seeded::{Elements, InputSpec};
 
 /// With `--quick`, no dimension is longer. It is a multiple of GPT-2's 12 heads.
 const QUICK_SIZE: usize = 48;
@@ -22,17 +22,6 @@ pub enum Kind {
     Train,
 }
 
-#[derive(Default, Deserialize, Serialize)]
-pub struct Input {
-    pub shape: Vec<usize>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub scale: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub ints: Option<(i64, i64)>,
-    #[serde(default)]
-    pub transposed: bool,
-}
-
 #[derive(Deserialize, Serialize)]
 pub struct Workload {
     pub name: String,
@@ -40,7 +29,7 @@ pub struct Workload {
     /// Whether its floats are `float16`.
     #[serde(default)]
     pub half: bool,
-    pub inputs: Vec<Input>,
+    pub inputs: Vec<InputSpec>,
 }
 
 impl Workload {
@@ -52,13 +41,11 @@ impl Workload {
     }
 
     pub fn tensors(&self, device: Device) -> Result<Vec<Tensor>> {
-        let tensor = |(input, seed): (&Input, u32)| {
-            let draws = uniform(seed).take(input.shape.iter().product());
-            if let Some((low, high)) = input.ints {
-                let values: Vec<_> = draws.map(|u| low + (u * (high - low) as f64) as i64).collect();
-                return Tensor::from_slice(&values, &input.shape)?.to(device);
-            }
-            let values: Vec<_> = draws.map(|u| ((2.0 * u - 1.0) * input.scale.unwrap_or(1.0)) as f32).collect();
+        let tensor = |(input, seed): (&InputSpec, u32)| {
+            let values = match input.elements(seed) {
+                Elements::Ints(values) => return Tensor::from_slice(&values, &input.shape)?.to(device),
+                Elements::Floats(values) => values,
+            };
             let dtype = if self.half { DType::Float16 } else { DType::Float32 };
             let made = Tensor::from_slice(&values, &input.shape)?.to_dtype(dtype)?.to(device)?;
             if input.transposed { made.mt() } else { Ok(made) }
@@ -71,7 +58,7 @@ impl Workload {
         if self.half { 2e-3 } else { 1e-4 }
     }
 
-    /// What bounds one call: an amount, and the unit of a billion of it each second.
+    /// The bytes or the operations that bound one call's time, and the unit of their rate.
     pub fn work(&self) -> Option<(f64, &'static str)> {
         let count = |input: usize| self.inputs[input].shape.iter().product::<usize>() as f64;
         let size = |input: usize, dim: usize| self.inputs[input].shape[dim] as f64;

@@ -10,7 +10,7 @@ use measure::Outcome;
 use workload::{Job, Kind};
 
 fn main() -> Outcome<()> {
-    measure::serve(|job| {
+    measure::answer_job(|job| {
         cresset::set_num_threads(job.threads)?;
         match job.kind {
             Kind::Queue => on_gpu(job),

@@ -31,7 +31,7 @@ impl<T> Task<T> {
 }
 
 /// Reads the job from the command line, and prints its measurement.
-pub fn serve(measure: impl FnOnce(&Job) -> Outcome<Value>) -> Outcome<()> {
+pub fn answer_job(measure: impl FnOnce(&Job) -> Outcome<Value>) -> Outcome<()> {
     match env::args().nth(1).filter(|arg| arg.starts_with('{')) {
         Some(job) => println!("{}", measure(&serde_json::from_str(&job)?)?),
         None => eprintln!("this is one contestant of the benchmark; `cargo xtask bench` races them all"),
@@ -69,6 +69,7 @@ fn time<T>(task: &mut Task<T>, Job { lr, timing, .. }: &Job) -> Outcome<Vec<f64>
         (0..calls).try_for_each(|_| black_box((task.run)()).map(drop))?;
         Outcome::Ok(ms_since(start) / f64::from(calls))
     };
+    // Training steps are capped, so that a fast contestant does not overfit the one batch and drift into denormals.
     let (most_warm_ups, most_calls) = if lr.is_some() { (50, 20) } else { (u32::MAX, u32::MAX) };
     let (mut warm_ups, mut spent) = (0, 0.0);
     while spent < timing.warm_up_ms && warm_ups < most_warm_ups {

@@ -1,6 +1,8 @@
-//! What a job is, its inputs, and the fingerprint of its result, as in `../web/`. Candle's program shares this file.
+//! What a job is, its inputs, and the fingerprint of its result, as in `../web/`.
+//!
+//! Candle's program and the GPU's share this file.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 #[derive(Deserialize)]
@@ -42,13 +44,16 @@ pub struct Timing {
     pub most_samples: usize,
 }
 
-#[derive(Deserialize)]
+/// Seeded uniform values: floats within `scale` of 0, or integers in the range `ints`.
+#[derive(Default, Deserialize, Serialize)]
 pub struct InputSpec {
     pub shape: Vec<usize>,
     #[serde(default)]
     pub transposed: bool,
-    scale: Option<f64>,
-    ints: Option<(i64, i64)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scale: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ints: Option<(i64, i64)>,
 }
 
 pub enum Elements {
@@ -63,18 +68,22 @@ impl Job {
     }
 
     pub fn inputs(&self) -> impl Iterator<Item = (&InputSpec, Elements)> {
-        self.inputs.iter().zip(1..).map(|(spec, seed)| {
-            let draws = uniform(seed).take(spec.shape.iter().product());
-            let data = match spec.ints {
-                Some((low, high)) => Elements::Ints(draws.map(|u| low + (u * (high - low) as f64) as i64).collect()),
-                None => Elements::Floats(draws.map(|u| ((2.0 * u - 1.0) * spec.scale.unwrap_or(1.0)) as f32).collect()),
-            };
-            (spec, data)
-        })
+        self.inputs.iter().zip(1..).map(|(spec, seed)| (spec, spec.elements(seed)))
     }
 }
 
-pub fn uniform(seed: u32) -> impl Iterator<Item = f64> {
+impl InputSpec {
+    pub fn elements(&self, seed: u32) -> Elements {
+        let draws = uniform(seed).take(self.shape.iter().product());
+        match self.ints {
+            Some((low, high)) => Elements::Ints(draws.map(|u| low + (u * (high - low) as f64) as i64).collect()),
+            None => Elements::Floats(draws.map(|u| ((2.0 * u - 1.0) * self.scale.unwrap_or(1.0)) as f32).collect()),
+        }
+    }
+}
+
+/// Numbers in [0, 1), by MurmurHash3's finaliser.
+fn uniform(seed: u32) -> impl Iterator<Item = f64> {
     (0u32..).map(move |position| {
         let bits = position.wrapping_add(seed.wrapping_mul(0x9e37_79b9));
         let bits = (bits ^ bits >> 16).wrapping_mul(0x85eb_ca6b);
@@ -83,6 +92,7 @@ pub fn uniform(seed: u32) -> impl Iterator<Item = f64> {
     })
 }
 
+/// The norm and four random projections, which unlike a plain sum change when elements are misplaced.
 pub fn fingerprint(result: &[f32]) -> Value {
     let values = || result.iter().copied().map(f64::from);
     let sums =

@@ -1,5 +1,6 @@
 // Runs one workload for every contestant, and holds each result to PyTorch's.
 
+import { deviation, TOLERANCE } from "../web/workload.js";
 import { CONTESTANTS, PYTORCH } from "./contestants.js";
 
 /** @import { Contestant } from "./contestants.js" */
@@ -18,9 +19,6 @@ import { CONTESTANTS, PYTORCH } from "./contestants.js";
  */
 
 /** @typedef {Record<string, Cell>} Row By contestant. */
-
-/** How far a fingerprint may be from PyTorch's, relative to the result's norm. */
-const TOLERANCE = 1e-4;
 
 /**
  * @param {Job} job
@@ -80,17 +78,6 @@ function failure(error) {
     status: "failed",
     why: telling.trim().slice(0, 300) || "it was stopped, by a signal or for taking too long",
   };
-}
-
-/** @type {(actual: Fingerprint, expected: Fingerprint) => number} */
-function deviation(actual, expected) {
-  if (actual.length !== expected.length) return Infinity;
-  // JSON turns NaN into null, which arithmetic would take for 0.
-  const [got, wanted] = [
-    [actual.norm, ...actual.sums],
-    [expected.norm, ...expected.sums],
-  ];
-  return Math.max(...wanted.map((value, at) => Math.abs((got[at] ?? NaN) - value))) / expected.norm;
 }
 
 /** Fastest first, and those without a time last. @param {Cell[]} cells */

@@ -43,7 +43,11 @@ const single = (op) => (inputs) => {
   return { run: () => take(op(...args)) };
 };
 
-/** @type {(op: (y: torch.Tensor, b: torch.Tensor) => torch.Tensor, operands: ReturnType<typeof tensors>, count?: number) => torch.Tensor} */
+/**
+ * Applies `op` `count` times, each to the last one's result and the second operand.
+ * @param {(y: torch.Tensor, b: torch.Tensor) => torch.Tensor} op
+ * @param {ReturnType<typeof tensors>} operands
+ */
 function chained(op, [a, b], count = 1) {
   let y = op(a, b);
   for (let done = 1; done < count; done++) {

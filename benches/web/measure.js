@@ -6,14 +6,22 @@ import { fingerprint, makeInputs } from "./workload.js";
 
 /**
  * @typedef {object} Task A workload that is ready to run.
- * @property {() => Float32Array | Promise<Float32Array>} run Does the work, and reads the result, or in training the loss.
+ * @property {() => Float32Array | Promise<Float32Array>} run Does the work, and reads the result or the loss.
  * @property {() => void} [ask] On the GPU: queues the work that `run` then waits for.
  * @property {() => Promise<Float32Array[]> | Float32Array[]} [biases] In training: reads them.
  * @property {(result: Float32Array) => Float32Array} [toTorchLayout] Reorders the result, outside the timing.
  */
 
 /**
- * @typedef {{ warmUpMs: number, sampleMs: number, enoughMs: number, fewestSamples: number, mostSamples: number }} Timing
+ * @typedef {object} Timing
+ * @property {number} warmUpMs
+ * @property {number} sampleMs How long a sample should take, if one call is shorter.
+ * @property {number} enoughMs After sampling for this long, the fewest samples will do.
+ * @property {number} fewestSamples
+ * @property {number} mostSamples
+ */
+
+/**
  * @typedef {Workload & { threads: number, timing: Timing, variant?: string, files?: string }} Job
  *   `files` is the path of a model's exports, from the repository's root and without the extension.
  */
@@ -25,7 +33,16 @@ import { fingerprint, makeInputs } from "./workload.js";
  *   Each prepares a task, or says why it does not.
  */
 
-/** @typedef {{ config: string, samples: number[], asked?: number[], peakBytes?: number, check: Fingerprint } | { skip: string }} Measurement */
+/**
+ * @typedef {object} Measured
+ * @property {string} config How the library was set up.
+ * @property {number[]} samples Milliseconds for one op, or on the GPU for the whole chain and its read.
+ * @property {number[]} [asked] On the GPU, the milliseconds until the calls had returned.
+ * @property {number} [peakBytes] Natively, the most that tensors held.
+ * @property {Fingerprint} check
+ */
+
+/** @typedef {Measured | { skip: string }} Measurement */
 
 const CHECKED_STEPS = 4;
 

@@ -17,7 +17,7 @@
  * @property {boolean} [fromImport] Whether the time is that from importing the library to its first result.
  * @property {number} [chain] How many dependent ops one call makes.
  * @property {number} [lr] The learning rate, if it is a training step.
- * @property {boolean} [weighed] Whether PyTorch reports the peak of its tensors' bytes, which takes it a run of its own.
+ * @property {boolean} [weighed] Whether PyTorch reports the peak of its tensors' bytes, from a run of its own.
  * @property {boolean} [hardwareOnly] Whether it is too large for a software GPU.
  */
 
@@ -62,4 +62,20 @@ export function fingerprint(values) {
     values.reduce((sum, x, at) => sum + x * (2 * uniform(at, seed) - 1), 0);
   const norm = Math.sqrt(values.reduce((sum, x) => sum + x * x, 0));
   return { length: values.length, norm, sums: [100, 101, 102, 103].map(project) };
+}
+
+/** The greatest {@link deviation} of a correct result. */
+export const TOLERANCE = 1e-4;
+
+/**
+ * How far a result is from the expected one, relative to its norm.
+ * @param {Fingerprint} actual
+ * @param {Fingerprint} expected
+ */
+export function deviation(actual, expected) {
+  if (actual.length !== expected.length) return Infinity;
+  const got = [actual.norm, ...actual.sums];
+  // JSON turns NaN into null, which arithmetic would take for 0.
+  const gaps = [expected.norm, ...expected.sums].map((value, at) => Math.abs((got[at] ?? NaN) - value));
+  return Math.max(...gaps) / expected.norm;
 }

@@ -20,7 +20,7 @@ impl Values for Tensor {
 }
 
 fn main() -> Outcome<()> {
-    measure::serve(|job| {
+    measure::answer_job(|job| {
         let inputs = job.inputs().map(tensor).collect::<Result<Vec<_>>>()?;
         let chain = job.chain();
         let task = match job.kind {
