@@ -11,7 +11,8 @@ export default defineConfig(
     rules: {
       // tsc checks the JavaScript too, and knows each environment's globals.
       "no-undef": "off",
-      // It cannot see `Module` behind a built-in module's base, which is an intersection. tsc can, by its private fields.
+      // It cannot see `Module` behind a built-in module's base, which is an intersection.
+      // tsc can, by its private fields.
       "@typescript-eslint/no-unsafe-class-instance-assignment": "off",
       "no-eval": "error",
       "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],

@@ -36,7 +36,8 @@
 //!
 //! # Gradients
 //!
-//! [`Tensor::backward`] adds to the leaves' [`Tensor::grad`], and [`no_grad`] records nothing. [`autograd`] has the rest.
+//! [`Tensor::backward`] adds to the leaves' [`Tensor::grad`], and [`no_grad`] records nothing.
+//! [`autograd`] has the rest.
 //!
 //! ```
 //! use cresset::{Tensor, no_grad};

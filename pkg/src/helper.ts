@@ -1,6 +1,6 @@
 // A worker's whole script: it starts the wasm on the main thread's memory, and helps with kernels from then on.
 
-import { desert, enlist, initSync } from "../generated/core.js";
+import { becomeHelper, initSync, reportTrap } from "../generated/core.js";
 import { nodeModules } from "./paths.js";
 import type { SharedWasm } from "./threads.js";
 
@@ -12,8 +12,8 @@ port.onmessage = ({ data }: MessageEvent<SharedWasm>) => {
   initSync({ ...data, thread_stack_size: STACK_BYTES });
   port.postMessage(null);
   try {
-    enlist();
+    becomeHelper();
   } finally {
-    desert();
+    reportTrap();
   }
 };

@@ -8,8 +8,8 @@ use super::{
 };
 
 impl GradFn {
-    /// This node and all that its gradients reach, for Graphviz. An arrow is a tensor of the forward pass, labelled with
-    /// its dtype and shape, so gradients flow against the arrows.
+    /// This node and all that its gradients reach, for Graphviz. An arrow is a tensor of the forward pass, labelled
+    /// with its dtype and shape, so gradients flow against the arrows.
     ///
     /// ```
     /// let loss = cresset::Tensor::ones([2])?.requires_grad_(true)?.sum()?;

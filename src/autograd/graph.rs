@@ -50,7 +50,8 @@ pub(super) struct Input {
 
 /// What a node does.
 pub(super) trait Rule: Shareable {
-    /// A gradient for each input that is `wanted`. It may be of a shape or dtype that the input was broadcast or promoted to.
+    /// A gradient for each input that is `wanted`.
+    /// It may be of a shape or dtype that the input was broadcast or promoted to.
     fn backward(&self, node: &Arc<Node>, grads: Gradients, wanted: &[bool]) -> Result<Gradients>;
 
     /// Frees the saved tensors.
@@ -81,7 +82,8 @@ impl Node {
 /// Without recursion, since a graph may be far deeper than the stack.
 impl Drop for Node {
     fn drop(&mut self) {
-        // A rule or a hook may hold a tensor whose node is an input. They let go first, so that the loop is the last owner.
+        // A rule or a hook may hold a tensor whose node is an input.
+        // They let go first, so that the loop is the last owner.
         self.rule = Box::new(Dropped);
         *self.observers.get_mut() = Observers::default();
         let mut orphans: SmallVec<[Arc<Node>; 8]> = SmallVec::new();

@@ -184,7 +184,8 @@ impl Tensor {
     }
 }
 
-/// The end of the graph at a leaf. It does not keep the leaf alive, so a gradient with a graph of its own makes no cycle.
+/// The end of the graph at a leaf.
+/// It does not keep the leaf alive, so a gradient with a graph of its own makes no cycle.
 struct Accumulator(WeakTensor);
 
 impl Rule for Accumulator {

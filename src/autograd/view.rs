@@ -67,7 +67,8 @@ impl Tensor {
         self.history_or_new().lock().view = Some(View { base, version: self.version(), origin });
     }
 
-    /// A composite op's result is often a view of a temporary. With nobody else to see that, it is a tensor like any other.
+    /// A composite op's result is often a view of a temporary.
+    /// With nobody else to see that, it is a tensor like any other.
     pub(crate) fn forget_unreachable_base(&self) {
         let Some(history) = self.history() else { return };
         let is_alone = history.lock().view.as_ref().is_some_and(|view| view.base.is_unshared());

@@ -1,7 +1,7 @@
 //! Locks a kernel's buffers, and lends out their memory.
 //!
-//! Note [lock order]. A kernel takes all its locks at once, each buffer once, in order of address, and launches no other
-//! kernel while it holds them. So no two kernels can wait for each other.
+//! Note [lock order]. A kernel takes all its locks at once, each buffer once, in order of address, and launches no
+//! other kernel while it holds them. So no two kernels can wait for each other.
 
 use std::{
     marker::PhantomData,
@@ -14,14 +14,14 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::{
     Buffer,
-    allocator::{Block, reserved},
+    allocator::{Block, try_with_capacity},
 };
 use crate::{
     Result,
     tensor::{self, Storage, Window},
 };
 
-/// The most windows that one kernel takes: a formula's eight operands and its result.
+/// The most windows that a pointwise kernel takes: a formula's eight operands and its result.
 pub(super) const MAX_WINDOWS: usize = 9;
 
 pub(super) fn buffer(storage: &Storage) -> &Buffer {
@@ -35,9 +35,9 @@ pub(super) fn buffer(storage: &Storage) -> &Buffer {
 /// The bytes of its storage from a window's first element to its last.
 #[inline]
 pub(super) fn extent(window: &Window) -> Range<usize> {
-    let (size, first) = (window.dtype.itemsize(), window.layout.offset);
+    let (itemsize, first) = (window.dtype.itemsize(), window.layout.offset);
     let last = window.layout.dims().try_fold(first, |last, (size, stride)| Some(last + size.checked_sub(1)? * stride));
-    last.map_or(0..0, |last| first * size..(last + 1) * size)
+    last.map_or(0..0, |last| first * itemsize..(last + 1) * itemsize)
 }
 
 /// The [`extent`] of a locked window, aligned to its elements. Other regions may overlap it.
@@ -132,6 +132,7 @@ pub(super) fn with_bytes(inputs: &[Option<&Window>], outputs: &[&Window], kernel
     locks.acquire(&windows, MAX_OUTPUTS);
 
     let mut snapshots = [const { Vec::new() }; MAX_INPUTS];
+    // Even an absent input must be aligned, since kernels cast it.
     let mut input_bytes = [cast_slice::<u64, u8>(&[]); MAX_INPUTS];
     for (index, (input, snapshot)) in inputs.iter().zip(&mut snapshots).enumerate() {
         if let Some(input) = input {
@@ -159,7 +160,7 @@ fn readable<'a>(region: Region<'a>, snapshot: &'a mut Vec<u64>) -> Result<&'a [u
     if !region.written {
         return Ok(bytes);
     }
-    *snapshot = reserved(bytes.len().div_ceil(8))?;
+    *snapshot = try_with_capacity(bytes.len().div_ceil(8))?;
     snapshot.resize(bytes.len().div_ceil(8), 0);
     let copy = &mut cast_slice_mut(snapshot)[..bytes.len()];
     copy.copy_from_slice(bytes);

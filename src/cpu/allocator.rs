@@ -118,7 +118,7 @@ impl Cache {
         }
     }
 
-    /// Drops the classes that have waited longest, until the rest are within the allowance for `size` more bytes in use.
+    /// Drops the stalest classes, until the rest are within the allowance for `size` more bytes in use.
     fn make_room(&mut self, size: u64) {
         let allowance =
             cache_allowance(self.stats.allocated_bytes.saturating_add(size), self.stats.peak_allocated_bytes);
@@ -149,7 +149,7 @@ pub(super) fn empty_cache() {
 }
 
 /// An empty vector with room for `len` items, or an error where `Vec` would abort.
-pub(super) fn reserved<T>(len: usize) -> Result<Vec<T>> {
+pub(super) fn try_with_capacity<T>(len: usize) -> Result<Vec<T>> {
     let mut items = Vec::new();
     items.try_reserve_exact(len).map_err(|_| out_of_memory(len.saturating_mul(size_of::<T>())))?;
     Ok(items)

@@ -22,10 +22,10 @@ mod vector;
 #[expect(unsafe_code, reason = "lends the memory of locked buffers")]
 mod access;
 mod allocator;
+#[allow(unsafe_code, reason = "helpers, in builds that have them, borrow a job from its caller's stack")]
+pub(crate) mod helpers;
 #[expect(unsafe_code, reason = "lends each thread its own part of one slice")]
 mod parallel;
-#[allow(unsafe_code, reason = "helpers, in builds that have them, borrow a job from its caller's stack")]
-pub(crate) mod pool;
 mod workspace;
 
 // Pointwise kernels, and the walk over strided windows that they share with the rest.
@@ -114,7 +114,7 @@ impl Backend for Cpu {
 
     fn read(&self, input: &Window) -> Readback {
         let extent = access::extent(input);
-        let bytes = allocator::reserved(extent.len()).map(|mut bytes| {
+        let bytes = allocator::try_with_capacity(extent.len()).map(|mut bytes| {
             access::buffer(&input.storage).with_bytes(|block| bytes.extend_from_slice(&block[extent]));
             bytes
         });

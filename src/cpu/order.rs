@@ -2,7 +2,7 @@
 
 use super::{
     access::with_slices,
-    allocator::reserved,
+    allocator::try_with_capacity,
     fold::{fold_block, identity},
     number::Number,
     parallel,
@@ -108,7 +108,7 @@ pub(super) fn argsort(input: &Window, descending: bool, indices: &Window) -> Res
     with_slices::<i64, i64, 1>([Some(&wide)], indices, |[values], indices| {
         parallel::for_rows(indices, size, size.saturating_mul(32), &|row, indices| {
             // Each key has its index below it, so no two are equal and any sort is stable.
-            let mut keys: Vec<i128> = reserved(size)?;
+            let mut keys: Vec<i128> = try_with_capacity(size)?;
             keys.extend(values[row * size..][..size].iter().zip(0..).map(|(&bits, index)| {
                 let key = if float { float_key(f64::from_bits(bits as u64)) } else { bits };
                 i128::from(if descending { !key } else { key }) << 64 | index

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::pool;
+use super::helpers;
 use crate::{Result, sync::Lock};
 
 /// The least work that is worth waking a thread for, in units of one cheap operation on one element.
@@ -13,7 +13,7 @@ const MAX_THREADS: usize = 1024;
 
 /// How many threads CPU kernels may use. Natively it starts as the number of cores; in wasm it is 1.
 pub fn num_threads() -> usize {
-    pool::threads()
+    helpers::threads()
 }
 
 /// Sets how many threads CPU kernels may use, the calling one included. Results do not depend on it.
@@ -25,13 +25,13 @@ pub fn set_num_threads(count: usize) -> Result<()> {
         Value,
         "the number of threads must be from 1 to {MAX_THREADS}, not {count}"
     );
-    pool::resize(count);
+    helpers::resize(count);
     Ok(())
 }
 
 /// How many threads to spend on `work`.
 pub(super) fn threads_for(work: usize) -> usize {
-    if work < 2 * GRAIN { 1 } else { pool::available().min(work / GRAIN) }
+    if work < 2 * GRAIN { 1 } else { helpers::available().min(work / GRAIN) }
 }
 
 /// Runs `task` on ranges that together cover `0..count` once. Each item takes `cost` units of work.
@@ -43,7 +43,7 @@ pub(super) fn for_ranges(count: usize, cost: usize, task: &(dyn Fn(Range<usize>)
     }
     let step = count.div_ceil(threads * TASKS_PER_THREAD);
     let outcome = Lock::new(Ok(()));
-    pool::run(count.div_ceil(step), threads, &|index| {
+    helpers::run(count.div_ceil(step), threads, &|index| {
         // Any one error will do, and a page's main thread may not wait for a lock.
         if let Err(error) = task(index * step..count.min((index + 1) * step))
             && let Some(mut outcome) = outcome.try_lock()

@@ -7,7 +7,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::{
     access::with_bytes,
     adapt::{fill_as, with_floats},
-    allocator::reserved,
+    allocator::try_with_capacity,
     number::{Float, Number},
     parallel::{self, Disjoint},
 };
@@ -43,7 +43,7 @@ impl Pools {
             let offset = move |steps: usize| steps.saturating_mul(unit).min(plane);
             let (inputs, outputs) = (input.shape()[axis + 1], output.shape()[axis + 1]);
             let slide = if let Pooling::Sliding(slides) = pooling { Some(slides[axis]) } else { None };
-            axes[axis] = reserved(outputs)?;
+            axes[axis] = try_with_capacity(outputs)?;
             axes[axis].extend((0..outputs).map(|index| {
                 let range =
                     slide.map_or_else(|| adaptive_range(index, inputs, outputs), |slide| inside(slide, index, inputs));

@@ -7,7 +7,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::{
     access::Locks,
     adapt::fill_as,
-    allocator::reserved,
+    allocator::try_with_capacity,
     axes::{Axes, Axis},
     fold::{BLOCK, combine, fold_block, fold_into, identity},
     number::Number,
@@ -139,7 +139,7 @@ impl<'a> Plan<'a> {
             return self.fold_steps(0..steps, out);
         }
         let part = steps.div_ceil(parts);
-        let mut partials = reserved(parts * outputs)?;
+        let mut partials = try_with_capacity(parts * outputs)?;
         partials.resize(steps.div_ceil(part) * outputs, T::ZERO);
         parallel::for_rows(&mut partials, outputs, elements / parts, &|index, partial| {
             self.fold_steps(index * part..steps.min((index + 1) * part), partial)

@@ -133,7 +133,8 @@ impl Map {
         self.evaluate_small(dtype).map_or_else(|| self.evaluate_any(dtype), Ok)
     }
 
-    /// The short way for a few CPU tensors that are small, contiguous and alike, where the long one is most of the cost.
+    /// The short way for a few CPU tensors that are small, contiguous and alike, where the long one is most of the
+    /// cost.
     fn evaluate_small(&self, dtype: DType) -> Option<Tensor> {
         if dtype != self.common_dtype() || self.operands.len() > small::MAX_OPERANDS {
             return None;

@@ -112,8 +112,8 @@ impl Allocator {
         self.evicted.append(&mut self.free);
     }
 
-    /// Stops caching every block made so far. A browser that runs out of memory hands out a dead buffer, and says so only
-    /// later, without saying which.
+    /// Stops caching every block made so far. A browser that runs out of memory hands out a dead buffer, and says so
+    /// only later, without saying which.
     pub fn distrust_all(&mut self) {
         self.distrusted = self.stats.driver_allocations;
         self.evict_all();

@@ -11,8 +11,8 @@ use crate::cpu;
 ///   values, with brackets where the last two meet;
 ///   `{ let a = …; let b = …; result }` at the top level. `choose(condition, a, b)` picks a value, and
 ///   `truth(condition)` is 1 or 0.
-/// - **Floats** also have literals with a point, `+ - * /` and `< <= > >= == !=`. A GPU may assume that there is no NaN,
-///   so where NaN matters use `is_nan`, or the comparisons `lt`, `le`, `gt`, `ge`, `eq` and `ne`.
+/// - **Floats** also have literals with a point, `+ - * /` and `< <= > >= == !=`. A GPU may assume that there is no
+///   NaN, so where NaN matters use `is_nan`, or the comparisons `lt`, `le`, `gt`, `ge`, `eq` and `ne`.
 /// - **Integers** have calls only, with `int(3)` for a constant: WGSL has no 64-bit operators.
 pub(crate) struct Formula {
     #[cfg(feature = "gpu")]

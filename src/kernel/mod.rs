@@ -3,7 +3,8 @@
 //! Note [what kernels may assume]. The op has checked devices, dtypes and shapes, and allocated the outputs. Unless a
 //! method says otherwise, a window may have any strides (0 too, on inputs), any offset, any rank from 0 up and no
 //! elements at all. No output shares an element with an input, though it may share a storage. Fresh outputs hold
-//! garbage, so a kernel writes every element. 16-bit floats are computed in `float32` and rounded once, to nearest even.
+//! garbage, so a kernel writes every element.
+//! 16-bit floats are computed in `float32` and rounded once, to nearest even.
 
 #[macro_use]
 mod formula;
@@ -124,11 +125,12 @@ pub(crate) trait Backend {
 
     /// Folds the dimensions in which `out`, which is contiguous and of the same rank, has size 1.
     ///
-    /// Values are converted to, and accumulated in, the dtype of `out`. A float result is divided by `divisor` before it
-    /// is rounded. Long sums keep their accuracy. `Max` and `Min` are never asked to fold nothing.
+    /// Values are converted to, and accumulated in, the dtype of `out`. A float result is divided by `divisor` before
+    /// it is rounded. Long sums keep their accuracy. `Max` and `Min` are never asked to fold nothing.
     fn reduce(&self, fold: Fold, input: &Window, divisor: f64, out: &Window) -> Result<()>;
 
-    /// The first index of the extreme along `dim`, which is not empty. `indices` is contiguous `int64`, of size 1 there.
+    /// The first index of the extreme along `dim`, which is not empty.
+    /// `indices` is contiguous `int64`, of size 1 there.
     fn arg_reduce(&self, extreme: Extreme, input: &Window, dim: usize, indices: &Window) -> Result<()>;
 
     /// The inclusive running fold along `dim`. `out` is contiguous, with the shape and dtype of `input`.
@@ -140,15 +142,15 @@ pub(crate) trait Backend {
 
     /// `out[i, j, k] = input[i, index[i, j, k], k]`, here for `dim` 1.
     ///
-    /// `index` is `int64` or `int32`, has the shape of the contiguous `out`, and is nowhere larger than `input` but along
-    /// `dim`. It often has strides of 0: that is how whole rows are picked. An index out of range is an `Index` error,
-    /// which a device with its own clock reports at the next read, blaming [`current_op`].
+    /// `index` is `int64` or `int32`, has the shape of the contiguous `out`, and is nowhere larger than `input` but
+    /// along `dim`. It often has strides of 0: that is how whole rows are picked. An index out of range is an `Index`
+    /// error, which a device with its own clock reports at the next read, blaming [`current_op`].
     fn gather(&self, input: &Window, dim: usize, index: &Window, negatives: Negatives, out: &Window) -> Result<()>;
 
     /// `out[i, index[i, j, k], k] = source[i, j, k]`, here for `dim` 1, or with `fold`, folded into what is there.
     ///
-    /// `source` has the shape of `index` and the dtype of `out`. Indices are as for [`Backend::gather`]. Without `fold`,
-    /// one of the values for a repeated index stays, whole.
+    /// `source` has the shape of `index` and the dtype of `out`. Indices are as for [`Backend::gather`]. Without
+    /// `fold`, one of the values for a repeated index stays, whole.
     fn scatter(
         &self,
         fold: Option<Fold>,
@@ -170,7 +172,8 @@ pub(crate) trait Backend {
     /// The `float32` matrix that a quantised `weight` stands for.
     fn dequantize(&self, packing: Packing, weight: &Window, out: &Window) -> Result<()>;
 
-    /// `[m, k] × [n, k]ᵀ + [n]` into `[m, n]`, for a small `m` and a quantised `weight`. The rest are of one float dtype.
+    /// `[m, k] × [n, k]ᵀ + [n]` into `[m, n]`, for a small `m` and a quantised `weight`.
+    /// The rest are of one float dtype.
     fn quantized_linear(
         &self,
         packing: Packing,
@@ -213,11 +216,13 @@ pub(crate) trait Backend {
     /// The variance stays accurate when the mean is far from 0.
     fn normalize(&self, normalization: &Normalization, input: &Window, out: &Window) -> Result<()>;
 
-    /// Attends into `[…, targets, ev]`, whose rows are dense. `statistics` is contiguous `float32` `[…, targets, 2]`: each
-    /// query's greatest score, but at least `f32::MIN`, and the sum of `exp(score - greatest)`. Each has its own storage.
+    /// Attends into `[…, targets, ev]`, whose rows are dense. `statistics` is contiguous `float32` `[…, targets, 2]`:
+    /// each query's greatest score, but at least `f32::MIN`, and the sum of `exp(score - greatest)`. Each has its own
+    /// storage.
     fn attend(&self, attention: &Attention, out: &Window, statistics: &Window) -> Result<()>;
 
-    /// The gradients of [`Backend::attend`] for the query, key and value: contiguous `float32`, each on its own storage.
+    /// The gradients of [`Backend::attend`] for the query, key and value: contiguous `float32`, each on its own
+    /// storage.
     fn attend_grad(&self, attention: &Attention, upstream: &Upstream, grads: [&Window; 3]) -> Result<()>;
 }
 

@@ -1,8 +1,9 @@
-//! How a quantised matrix lies in bytes. Files hold this layout, so it can only gain versions: see `docs/quantization.md`.
+//! How a quantised matrix lies in bytes.
+//! Files hold this layout, so it can only gain versions: see `docs/quantization.md`.
 //!
 //! The tensor is `[rows, VERSION, bytes]`, of `int8` for 8-bit codes and of `uint8` for 4-bit ones. A row is a run of
-//! blocks, each of two `bfloat16` scales and then the codes of [`BLOCK`] weights. Pairs of weights take the two scales in
-//! turn, which suits vector instructions that add pairs of products. Zeros fill the last block, and one spare byte
+//! blocks, each of two `bfloat16` scales and then the codes of [`BLOCK`] weights. Pairs of weights take the two scales
+//! in turn, which suits vector instructions that add pairs of products. Zeros fill the last block, and one spare byte
 //! follows for each byte's worth of them, so that the shape tells the number of columns.
 
 use crate::{DType, tensor::Window};

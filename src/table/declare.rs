@@ -157,7 +157,9 @@ macro_rules! methods {
         methods!(@forms $docs $scope $name $in_place $returns [] $required $optional);
     };
 
-    (@forms $docs:tt $scope:tt $name:ident [$($in_place:ident)?] $returns:tt $receiver:tt $required:tt $optional:tt) => {
+    (
+        @forms $docs:tt $scope:tt $name:ident [$($in_place:ident)?] $returns:tt $receiver:tt $required:tt $optional:tt
+    ) => {
         methods!(@options $scope $name $optional);
         methods!(@form $docs $scope $name $name false $returns $receiver $required $optional);
         $(methods!(
@@ -207,10 +209,14 @@ macro_rules! methods {
 
     (@options $scope:tt $name:ident []) => {};
     (@options [$($scope:ident)?] $name:ident [$($param:ident: $type:ty,)+]) => { pastey::paste! {
-        #[doc = concat!("The optional arguments of [`Tensor::", stringify!($name), "`](crate::Tensor::", stringify!($name), ").")]
+        #[doc = concat!(
+            "The optional arguments of [`Tensor::", stringify!($name), "`](crate::Tensor::", stringify!($name), ")."
+        )]
         #[derive(Clone)]
         #[must_use]
-        pub $(($scope))? struct [<$name:camel Options>]([Option<$crate::table::Value>; [$(stringify!($param)),+].len()]);
+        pub $(($scope))? struct [<$name:camel Options>](
+            [Option<$crate::table::Value>; [$(stringify!($param)),+].len()],
+        );
 
         #[allow(dead_code, reason = "an internal row may leave an option at its default")]
         impl [<$name:camel Options>] {

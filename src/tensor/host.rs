@@ -32,7 +32,8 @@ macro_rules! elements {
     )+};
 }
 
-elements!(u8: UInt8, i8: Int8, i16: Int16, i32: Int32, i64: Int64, f16: Float16, bf16: BFloat16, f32: Float32, f64: Float64);
+elements!(u8: UInt8, i8: Int8, i16: Int16, i32: Int32, i64: Int64);
+elements!(f16: Float16, bf16: BFloat16, f32: Float32, f64: Float64);
 
 impl Element for bool {
     const DTYPE: DType = DType::Bool;

@@ -21,8 +21,8 @@ pub(crate) fn has_room(bytes: usize) -> bool {
     fits
 }
 
-/// Takes `bytes` in pieces, which merge again as they are freed. For one block, wasm's allocator would grow the memory by
-/// all of its size, even with most of that free at the heap's end.
+/// Takes `bytes` in pieces, which merge again as they are freed. For one block, wasm's allocator would grow the memory
+/// by all of its size, even with most of that free at the heap's end.
 pub(crate) fn grow_in_pieces(bytes: usize) {
     let mut pieces = [const { Vec::<u8>::new() }; 16];
     _ = pieces.iter_mut().try_for_each(|piece| piece.try_reserve_exact(bytes / 15));

@@ -89,7 +89,7 @@ fn param(&Param { name, kind, default }: &Param) -> Json {
         "words": if is_dtype || is_device { &[] } else { kind.words },
         "default": default.map(|literal| match literal {
             Literal::None => "null".into(),
-            Literal::Scalar(Scalar::Float(float)) if float.is_infinite() => float.to_string().replace("inf", "Infinity"),
+            Literal::Scalar(Scalar::Float(float)) => format!("{float:?}").replace("inf", "Infinity"),
             Literal::Scalar(scalar) => scalar.to_string(),
             Literal::Word(word) => format!("{word:?}"),
         }),

@@ -79,7 +79,8 @@ thread_local! {
     static WORDS: RefCell<Vec<Word>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Numbers a string that is a keyword or a choice of some row, and gives 0 for any other. JavaScript asks once for each.
+/// Numbers a string that is a keyword or a choice of some row, and gives 0 for any other.
+/// JavaScript asks once for each.
 #[wasm_bindgen(js_name = wordNumber)]
 pub fn word_number(text: String) -> usize {
     let params = || ops::table().flat_map(|op| op.params);

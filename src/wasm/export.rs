@@ -20,7 +20,8 @@ impl Exported {
         read.map(|(program, members)| Self { program, members }).map_err(|error| error.in_op("export.load"))
     }
 
-    /// A tree of `[name, role, uses, tensor]` for each member. One that is tied to an earlier one has its position for a tensor.
+    /// A tree of `[name, role, uses, tensor]` for each member.
+    /// One that is tied to an earlier one has its position for a tensor.
     #[wasm_bindgen(js_name = takeMembers, unchecked_return_type = "unknown")]
     pub fn take_members(&mut self) -> JsValue {
         let members = std::mem::take(&mut self.members);

@@ -8,7 +8,7 @@ mod call;
 mod callback;
 mod decode;
 #[cfg(feature = "__describe")]
-#[allow(unsafe_code)]
+#[expect(unsafe_code, reason = "exports a function by its plain name")]
 mod describe;
 mod device;
 mod dtypes;

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use wasm_bindgen::prelude::*;
 
-use crate::{Result, cpu::pool};
+use crate::{Result, cpu::helpers};
 
 #[wasm_bindgen(js_name = numThreads)]
 pub fn num_threads() -> usize {
@@ -17,13 +17,13 @@ pub fn set_num_threads(count: usize) -> Result<()> {
 }
 
 /// Lends the calling worker to the kernels. It returns only by a trap.
-#[wasm_bindgen]
-pub fn enlist() {
-    pool::enlist()
+#[wasm_bindgen(js_name = becomeHelper)]
+pub fn become_helper() {
+    helpers::become_helper()
 }
 
 /// Tells the kernel that this worker trapped in not to wait for it.
-#[wasm_bindgen]
-pub fn desert() {
-    pool::HAS_TRAPPED.store(true, Ordering::Relaxed);
+#[wasm_bindgen(js_name = reportTrap)]
+pub fn report_trap() {
+    helpers::HAS_TRAPPED.store(true, Ordering::Relaxed);
 }

@@ -40,7 +40,8 @@ const HOT: [&str; 9] = [
     "cresset::wasm::slots",
 ];
 
-/// Runs `compile`, a `cargo rustc … --`, just far enough to learn its symbols. Gives the argument that marks the cold ones.
+/// Runs `compile`, a `cargo rustc … --`, just far enough to learn its symbols.
+/// Gives the argument that marks the cold ones.
 pub fn marking(mut compile: Command, variant: &str) -> Result<String> {
     let folder = path::absolute(shell::target().join("package").join(variant))?;
     let (code, flags) = (folder.join("symbols.ll"), folder.join("cold.flags"));

@@ -52,7 +52,8 @@ pub fn release(gpu: bool, keep_names: bool, folder: &Path) -> Result<()> {
     shell::unless_current(&folder.join("stamp"), &[&compiled], || {
         let (bound, optimised) = (bindgen(&compiled, folder)?, folder.join("optimised.wasm"));
         shorten_imports(&bound, &folder.join(GLUE[0]))?;
-        // Code compresses worse once inlined. The lowest addresses are the stack's far end, so sums can fold into loads.
+        // Code compresses worse once inlined.
+        // The lowest addresses are the stack's far end, so sums can fold into loads.
         let passes = "-Os --converge --skip-pass=inlining-optimizing --low-memory-unused --debuginfo";
         wasm_opt(passes, &bound, &optimised)?;
         write_variants(&optimised)?;

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use crate::{
     Result,
-    cpu::{allocator::reserved, gemm::even_size, number::Float},
+    cpu::{allocator::try_with_capacity, gemm::even_size, number::Float},
     kernel::Slide,
 };
 
@@ -62,7 +62,7 @@ impl Unfolding {
     /// Taps share phases if that lengthens them by at most `slack`. Otherwise each has its own, as in im2col.
     fn new(slide: Slide, inputs: usize, outputs: usize, tile: usize, slack: usize) -> Result<Self> {
         let reach = (slide.size - 1) * slide.dilation / slide.stride;
-        let (mut phases, mut taps) = (reserved(slide.size)?, reserved(slide.size)?);
+        let (mut phases, mut taps) = (try_with_capacity(slide.size)?, try_with_capacity(slide.size)?);
         for start in (0..slide.size).map(|tap| tap * slide.dilation) {
             let mut shared = phases.iter().take(if reach <= slack { slide.stride } else { 0 });
             let phase = shared.position(|first| first % slide.stride == start % slide.stride).unwrap_or_else(|| {
@@ -129,7 +129,7 @@ impl Patches {
         let axes = [unfold(0, 1, 0)?, unfold(1, rows, rows * (slides[1].size - 1))?, unfold(2, columns, columns / 2)?];
 
         let [d, h, w] = &axes;
-        let mut runs = reserved(channels * d.taps.len() * h.taps.len() * w.taps.len())?;
+        let mut runs = try_with_capacity(channels * d.taps.len() * h.taps.len() * w.taps.len())?;
         for plane in 0..channels * d.phases.len() {
             for &(h_phase, down) in &h.taps {
                 runs.extend(w.taps.iter().map(|&(w_phase, along)| {

@@ -97,7 +97,7 @@ fn help(is_called: &AtomicBool) -> ! {
 
 /// Makes the calling thread a helper for good. wasm cannot start threads, so JavaScript sends its workers here.
 #[cfg(all(target_family = "wasm", feature = "__js"))]
-pub fn enlist() -> ! {
+pub fn become_helper() -> ! {
     let is_called = Arc::<AtomicBool>::default();
     HELPERS.lock().push(Helper { is_called: is_called.clone(), thread: thread::current() });
     help(&is_called)
@@ -105,7 +105,7 @@ pub fn enlist() -> ! {
 
 /// Starts helpers until there are `count`, or the system refuses. The caller does the work of any that are missing.
 #[cfg(not(target_family = "wasm"))]
-fn recruit(helpers: &mut Vec<Helper>, count: usize) {
+fn start_helpers(helpers: &mut Vec<Helper>, count: usize) {
     while helpers.len() < count {
         let is_called = Arc::<AtomicBool>::default();
         let (builder, its_own) = (thread::Builder::new().name(format!("cresset-{}", helpers.len())), is_called.clone());
@@ -120,7 +120,7 @@ pub fn run(count: usize, threads: usize, task: &(dyn Fn(usize) + Sync)) {
     if let Some(helpers) = &mut HELPERS.try_lock() {
         let wanted = threads.min(count) - 1;
         #[cfg(not(target_family = "wasm"))]
-        recruit(helpers, wanted);
+        start_helpers(helpers, wanted);
         JOB.store(ptr::from_ref(&job).cast_mut().cast(), SeqCst);
         for helper in helpers.iter().take(wanted) {
             helper.is_called.store(true, SeqCst);
