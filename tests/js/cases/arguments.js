@@ -140,3 +140,13 @@ test("a list may hold nulls or two lists where PyTorch's does, and an absent res
   const both = F.multiHeadAttentionForward(x, x, x, 2, 1, packed, null, null, null, false, 0, out, null, options);
   equal([both.length, both[1], both.attnOutputWeights], [2, null, null]);
 });
+
+test("a pool's dilation may reach further than 32 bits count", async (on) => {
+  const x = torch.arange(8, on).float().view(1, 2, 4);
+  await holds(torch.nn.functional.maxPool2d(x, 1, { dilation: 2 ** 30 }), [
+    [
+      [0, 1, 2, 3],
+      [4, 5, 6, 7],
+    ],
+  ]);
+});
