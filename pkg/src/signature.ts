@@ -90,6 +90,12 @@ export function iterable<Item>(wanted: string): Kind<Iterable<Item>> {
   return kind(wanted, (value) => Symbol.iterator in Object(value));
 }
 
+/** The kind of any iterable but a tensor, whose rows would pass for items. */
+/* @__NO_SIDE_EFFECTS__ */
+export function collection<Item>(wanted: string): Kind<Iterable<Item>> {
+  return kind(wanted, (value) => Symbol.iterator in Object(value) && !isTensor(value));
+}
+
 /** The kind of any function. Only the compiler checks what it takes and gives. */
 /* @__NO_SIDE_EFFECTS__ */
 export function callable<Fn>(): Kind<Fn> {

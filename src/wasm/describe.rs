@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::entries::{ENTRIES, Entry, camel_case};
 use crate::{
-    DType, Device, Scalar, ops,
+    DType, Device, ops,
     table::{Body, Kind, Literal, Op, Param, Returns},
 };
 
@@ -89,8 +89,7 @@ fn param(&Param { name, kind, default }: &Param) -> Json {
         "words": if is_dtype || is_device { &[] } else { kind.words },
         "default": default.map(|literal| match literal {
             Literal::None => "null".into(),
-            Literal::Scalar(Scalar::Float(float)) => format!("{float:?}").replace("inf", "Infinity"),
-            Literal::Scalar(scalar) => scalar.to_string(),
+            Literal::Scalar(scalar) => scalar.to_string().replace("inf", "Infinity"),
             Literal::Word(word) => format!("{word:?}"),
         }),
     })

@@ -3,6 +3,7 @@
 import { CressetError, isPlainObject, wrongArgument } from "../error.js";
 import { takeElements, zeroGradients } from "../nn/parameter.js";
 import { keep } from "../scope.js";
+import { checked, collection } from "../signature.js";
 import { isTensor, type Tensor, tensorSlot } from "../tensor.js";
 import { type OptimizerStateDict, restored, saved } from "./state.js";
 
@@ -108,8 +109,7 @@ export abstract class Optimizer<Options extends object = { lr: number }> {
 }
 
 function checkedItems(op: string, items: unknown): unknown[] {
-  if (Symbol.iterator in Object(items) && !isTensor(items)) return [...(items as Iterable<unknown>)];
-  throw wrongArgument(op, "params", "an array of tensors or of groups", items);
+  return [...checked(op, "params", collection("an array of tensors or of groups"), items)];
 }
 
 /** `options` without the keys whose value is `undefined`, which stands for a keyword that is not given. */

@@ -7,7 +7,7 @@ use crate::{dispatch::Term, ops::prelude::*};
 /// The map, unless all its operands are `bool`.
 pub fn numeric(map: Result<Map>) -> Result<Map> {
     let map = map?;
-    ensure!(map.common_dtype() != DType::Bool, DType, "it is not defined for bool");
+    check_not_bool(map.common_dtype())?;
     Ok(map)
 }
 

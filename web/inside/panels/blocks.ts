@@ -2,7 +2,7 @@
 
 import { fill, find, make } from "../../shared/dom.js";
 import { bytes, count } from "../../shared/format.js";
-import { blockKey, only } from "../events.js";
+import { blockKey, only, sum } from "../events.js";
 import type { Step, Story } from "../story.js";
 
 const MOST_BLOCKS = 120;
@@ -48,7 +48,7 @@ export function showBlocks(step: Step | undefined, story: Story): void {
   list.replaceChildren(...tiles);
   list.parentElement?.scrollTo(0, list.querySelector<HTMLElement>(".current")?.offsetTop ?? 0);
   const total = (isLent: boolean) =>
-    bytes(all.reduce((sum, block) => sum + (block.isLent === isLent ? block.size : 0), 0)).replace(" ", "\u00a0");
+    bytes(sum(all.filter((block) => block.isLent === isLent).map(({ size }) => size))).replace(" ", "\u00a0");
   fill(
     "#blocks-total",
     `Of this run’s blocks so far, ${total(true)} are in use and ${total(false)} wait in the cache.`,

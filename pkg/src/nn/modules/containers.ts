@@ -1,6 +1,7 @@
 // Modules that hold other modules or parameters. Their items are ordinary fields, so `list[0]` and `dict.head` work.
 
 import { CressetError, isPlainObject, wrongArgument } from "../../error.js";
+import { checked, collection } from "../../signature.js";
 import { isTensor, type Tensor } from "../../tensor.js";
 import { Module } from "../module.js";
 import { Parameter } from "../parameter.js";
@@ -25,8 +26,7 @@ function itemsOf<Item>(container: Module): [string, Item][] {
 }
 
 function checkedItems<Item>(container: Module, items: Iterable<Item>): Iterable<Item> {
-  if (Symbol.iterator in Object(items) && !isTensor(items)) return items;
-  throw wrongArgument(container.constructor.name, "the items", "an array or another iterable", items);
+  return checked(container.constructor.name, "the items", collection<Item>("an array or another iterable"), items);
 }
 
 function entriesOf<Item>(container: Module, items: Entries<Item>): Iterable<readonly [string, Item]> {
