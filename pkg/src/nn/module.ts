@@ -48,6 +48,8 @@ export class Module {
   /** The fields of a built-in module, whose keys are PyTorch's spelling of them. */
   #builtInFields = new Set<string>();
   #hooks: Hooks | undefined;
+  /** Whether a method of this module is under way in one of its children. */
+  #isDescending = false;
 
   /** Computes the module's output, with its hooks around it. */
   forward(...args: never[]): unknown;
@@ -139,7 +141,7 @@ export class Module {
   /** Calls `fn` with every submodule, children first, and then with this one. */
   apply(fn: (module: Module) => unknown): this {
     if (typeof fn !== "function") throw wrongArgument("apply", "fn", "a function", fn);
-    for (const child of this.children()) child.apply(fn);
+    this.#descend(this.children(), (child) => child.apply(fn));
     fn(this);
     return this;
   }
@@ -148,7 +150,7 @@ export class Module {
   train(mode?: boolean | { mode?: boolean }): this;
   train(...args: unknown[]): this {
     this.training = bind("train", [["mode", flag, true]] as const, args).mode;
-    for (const child of this.children()) child.train(this.training);
+    this.#descend(this.children(), (child) => child.train(this.training));
     return this;
   }
 
@@ -251,7 +253,9 @@ export class Module {
 
   /** The tree of modules, laid out as PyTorch prints it. */
   toString(): string {
-    const children = this.#fieldsOf(Module).map(([field, child]) => `(${this.#keyOf(field)}): ${child.toString()}`);
+    const children = this.#fieldsOf(Module).flatMap(([field, child]) =>
+      this.#descend([child], () => `(${this.#keyOf(field)}): ${child.toString()}`),
+    );
     const lines = [this.extraRepr(), ...children].filter((line) => line !== "").join("\n");
     return `${this.constructor.name}(${children.length === 0 ? lines : `\n${lines.replace(/^/gm, "  ")}\n`})`;
   }
@@ -264,6 +268,7 @@ export class Module {
   /** @internal Python's `copy.deepcopy`, without hooks, and without the `#private` fields of a subclass. */
   deepCopy(copies = new Map<unknown, unknown>()): this {
     const copy = Reflect.construct(Module, [], this.constructor) as this;
+    copies.set(this, copy);
     const copied = (value: unknown) => {
       if (!copies.has(value)) copies.set(value, value instanceof Module ? value.deepCopy(copies) : cloned(value));
       return copies.get(value);
@@ -298,6 +303,21 @@ export class Module {
       child.#walk(joined(path, this.#keyOf(field)), [...ancestors, this]),
     );
     return [[path, this], ...below];
+  }
+
+  /**
+   * Visits `children`, but none that points back to an ancestor. The methods that call it may be overridden, so they
+   * cannot hand their ancestors down as `#walk` does.
+   */
+  #descend<Result>(children: readonly Module[], visit: (child: Module) => Result): Result[] {
+    const pointsBack = (child: Module) => child.#isDescending && child.modules().includes(this);
+    const wasDescending = this.#isDescending;
+    this.#isDescending = true;
+    try {
+      return children.filter((child) => !pointsBack(child)).map(visit);
+    } finally {
+      this.#isDescending = wasDescending;
+    }
   }
 
   /** What `own` finds in each module, by its full key. */

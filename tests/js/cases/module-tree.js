@@ -69,6 +69,39 @@ test(
   { only: "cpu" },
 );
 
+test(
+  "a field that points back to an ancestor is passed over",
+  () => {
+    const layer = new nn.TransformerEncoderLayer(2, 1, 2);
+    Object.assign(layer.linear1, { owner: layer });
+    const encoder = new nn.TransformerEncoder(layer, 1);
+    const copy = encoder.getSubmodule("layers.0");
+    ok(copy !== layer && Reflect.get(copy.getSubmodule("linear1"), "owner") === copy);
+
+    const relu = new nn.ReLU();
+    const model = new nn.Sequential(new nn.Sequential(relu));
+    const printed = String(model);
+    Object.assign(relu, { owner: model, itself: relu });
+    equal(String(model), printed);
+    ok(!model.eval().training && !relu.training);
+    /** @type {string[]} */
+    const visited = [];
+    model.apply((module) => visited.push(module.constructor.name));
+    equal(visited, ["ReLU", "Sequential", "Sequential"]);
+  },
+  { only: "cpu" },
+);
+
+test(
+  "a walk that begins inside another sees the whole tree",
+  () => {
+    const model = new nn.Sequential(new nn.Sequential(new nn.ReLU()));
+    const printed = String(model);
+    model.apply(() => equal(String(model), printed));
+  },
+  { only: "cpu" },
+);
+
 test("a model that is made in a scope outlives it, and so do its gradients", async (on) => {
   const net = torch.scope(() => new Net().to(on.device));
   torch.scope(() =>
