@@ -160,6 +160,8 @@ def torch_samples() -> None:
     good("python.pt", torch_file(python), torch_load)
     good("python-protocol-5.pt", torch_file(python, protocol=5), torch_load)
     good("python-legacy-protocol-4.pt", torch_file(python, legacy=True, protocol=4), torch_load)
+    channels_first = np.arange(24, dtype=np.uint8).reshape(2, 4, 3).transpose(2, 0, 1)
+    good("transposed-protocol-5.pt", torch_file(channels_first, protocol=5), torch_load)
     good("float64.pt", torch_file(torch.tensor([0.1], dtype=torch.float64)), torch_load)
     good("unsigned.pt", torch_file([torch.tensor([2**16 - 1], dtype=dtype) for dtype in WIDER]), torch_load)
     good("big-endian-deflated.pt", rezipped(torch_file(base), as_big_endian), torch_load)

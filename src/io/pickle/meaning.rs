@@ -244,6 +244,11 @@ impl Translator<'_> {
             ("numpy.core.numeric._frombuffer", &[bytes, dtype, shape, order]) => {
                 self.array(dtype, bytes, &pickle.sizes(shape)?, pickle.name(order)? == "F", self.device)?.into()
             }
+            // One that is dense in another order comes as it lies in memory, with the axes that turn it back.
+            ("numpy.core.numeric._frombuffer", &[bytes, dtype, shape, _, axes]) => {
+                let stored = self.array(dtype, bytes, &pickle.sizes(shape)?, false, self.device)?;
+                Tensor::from_window(stored.permute(pickle.sizes(axes)?).map_err(|_| damaged())?.window()).into()
+            }
             _ => self.rebuilt(&name, args, depth)?,
         })
     }
