@@ -3,7 +3,7 @@
 import { readFile } from "node:fs/promises";
 import * as torch from "cresset";
 import { modelFile } from "../common/download.js";
-import { Writer } from "./writer.js";
+import { checkConfig, Writer } from "./writer.js";
 
 /**
  * @param {string} model a folder, or a repository on Hugging Face
@@ -23,6 +23,7 @@ export function filesOf(model) {
 export async function loadWriter(model, device, quantize) {
   const { json } = filesOf(model);
   const [config, tokenizer] = [await json("config.json"), await json("tokenizer.json")];
+  checkConfig(config);
   /** @type {Record<string, torch.Tensor>} */
   const weights = await torch.load(await modelFile(model, "model.safetensors"), { device });
   const writer = new Writer(config, tokenizer, weights, { quantize });

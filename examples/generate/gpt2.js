@@ -7,10 +7,38 @@ const F = torch.nn.functional;
 /** The matrix that scores the tokens, in a model that does not use its embeddings for that. */
 const HEAD = "lm_head.weight";
 
+/** @param {torch.Tensor} x */
+const tanhGelu = (x) => F.gelu(x, { approximate: "tanh" });
+
+/** @type {Map<string, (x: torch.Tensor) => torch.Tensor>} By their names in `config.json`. */
+const ACTIVATIONS = new Map([
+  ["gelu_new", tanhGelu],
+  ["gelu_fast", tanhGelu],
+  ["gelu_pytorch_tanh", tanhGelu],
+  ["gelu", (x) => F.gelu(x)],
+  ["relu", (x) => F.relu(x)],
+  ["silu", (x) => F.silu(x)],
+  ["swish", (x) => F.silu(x)],
+]);
+
 /**
  * The part of `config.json` that the weights' shapes do not tell.
- * @typedef {{ n_layer: number, n_head: number, n_positions: number, layer_norm_epsilon: number }} Config
+ * @typedef {object} Config
+ * @property {number} n_layer
+ * @property {number} n_head
+ * @property {number} n_positions
+ * @property {number} layer_norm_epsilon
+ * @property {string} [activation_function]
+ * @property {boolean} [scale_attn_weights]
+ * @property {boolean} [scale_attn_by_inverse_layer_idx]
  */
+
+/** @param {Config} config */
+function activationOf({ activation_function: name = "gelu_new" }) {
+  const activation = ACTIVATIONS.get(name);
+  if (!activation) throw new Error(`the model uses "${name}", which this example lacks`);
+  return activation;
+}
 
 /** A model, with the text that it has read. */
 export class Gpt2 {
@@ -32,6 +60,14 @@ export class Gpt2 {
     this.#weights = weights;
     const positions = this.#weight("wpe.weight");
     this.#caches = positions.newZeros([config.n_layer, 2, config.n_head, capacity, positions.size(1) / config.n_head]);
+  }
+
+  /**
+   * Refuses a model that needs what this example lacks.
+   * @param {Config} config
+   */
+  static check(config) {
+    activationOf(config);
   }
 
   /**
@@ -57,9 +93,9 @@ export class Gpt2 {
     x = x.add(this.#weight("wpe.weight").narrow(0, this.#seen, ids.length));
     for (let at = 0; at < this.#config.n_layer; at++) {
       const qkv = this.#project(`h.${at}.attn.c_attn`, this.#normalize(`h.${at}.ln_1`, x));
-      x = x.add(this.#project(`h.${at}.attn.c_proj`, this.#attend(qkv, this.#caches.get(at))));
+      x = x.add(this.#project(`h.${at}.attn.c_proj`, this.#attend(qkv, at)));
       const hidden = this.#project(`h.${at}.mlp.c_fc`, this.#normalize(`h.${at}.ln_2`, x));
-      x = x.add(this.#project(`h.${at}.mlp.c_proj`, F.gelu(hidden, { approximate: "tanh" })));
+      x = x.add(this.#project(`h.${at}.mlp.c_proj`, activationOf(this.#config)(hidden)));
     }
     this.#seen += ids.length;
     return F.linear(this.#normalize("ln_f", scoresAll ? x : x.get(-1)), this.#weights[HEAD] ?? tokens);
@@ -72,15 +108,18 @@ export class Gpt2 {
 
   /**
    * @param {torch.Tensor} projected `[tokens, 3 * features]`
-   * @param {torch.Tensor} cache
+   * @param {number} block
    */
-  #attend(projected, cache) {
-    const tokens = projected.size(0);
+  #attend(projected, block) {
+    const { scale_attn_weights: byWidth = true, scale_attn_by_inverse_layer_idx: byDepth } = this.#config;
+    const [tokens, cache] = [projected.size(0), this.#caches.get(block)];
+    const scale = (byWidth ? 1 / Math.sqrt(cache.size(3)) : 1) / (byDepth ? block + 1 : 1);
     const qkv = projected.view(tokens, 3, this.#config.n_head, -1).permute(1, 2, 0, 3);
     cache.narrow(2, this.#seen, tokens).copy_(qkv.get("1:"));
     const known = cache.narrow(2, 0, this.#seen + tokens);
     // Only the prompt comes as several tokens. A later one may look at everything.
-    const heads = F.scaledDotProductAttention(qkv.get(0), known.get(0), known.get(1), { isCausal: this.#seen === 0 });
+    const options = { isCausal: this.#seen === 0, scale };
+    const heads = F.scaledDotProductAttention(qkv.get(0), known.get(0), known.get(1), options);
     return heads.transpose(0, 1).reshape(tokens, -1);
   }
 

@@ -19,7 +19,43 @@ pub struct Config {
     n_layer: usize,
     n_head: NonZero<usize>,
     layer_norm_epsilon: f64,
+    #[serde(default)]
+    activation_function: Activation,
+    scale_attn_weights: Option<bool>,
+    #[serde(default)]
+    scale_attn_by_inverse_layer_idx: bool,
     pub n_positions: usize,
+}
+
+impl Config {
+    /// The factor of attention's scores, in the block `at`, for heads of `width` features.
+    fn attention_scale(&self, at: usize, width: usize) -> f64 {
+        let by_width = if self.scale_attn_weights == Some(false) { 1.0 } else { (width as f64).sqrt().recip() };
+        if self.scale_attn_by_inverse_layer_idx { by_width / (at + 1) as f64 } else { by_width }
+    }
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Activation {
+    #[default]
+    #[serde(alias = "gelu_fast", alias = "gelu_pytorch_tanh")]
+    GeluNew,
+    Gelu,
+    Relu,
+    #[serde(alias = "swish")]
+    Silu,
+}
+
+impl Activation {
+    fn apply(self, x: &Tensor) -> Result<Tensor> {
+        match self {
+            Self::GeluNew => x.gelu_with(GeluOptions::new().approximate(Approximate::Tanh)),
+            Self::Gelu => x.gelu(),
+            Self::Relu => x.relu(),
+            Self::Silu => x.silu(),
+        }
+    }
 }
 
 /// The weight `key` quantised, if it gains by that. The matrix that scores the tokens always gets 8 bits.
@@ -55,6 +91,7 @@ impl Affine {
 struct Block {
     attention_norm: Affine,
     attention_in: Affine,
+    attention_scale: f64,
     attention_out: Affine,
     mlp_norm: Affine,
     mlp_in: Affine,
@@ -69,7 +106,7 @@ impl Block {
         let attended = self.attend(&self.attention_norm.normalize(x, config)?, seen)?;
         let x = (x + self.attention_out.project(&attended))?;
         let hidden = self.mlp_in.project(&self.mlp_norm.normalize(&x, config)?)?;
-        x + self.mlp_out.project(&hidden.gelu_with(GeluOptions::new().approximate(Approximate::Tanh))?)
+        x + self.mlp_out.project(&config.activation_function.apply(&hidden)?)
     }
 
     fn attend(&self, x: &Tensor, seen: usize) -> Result<Tensor> {
@@ -78,7 +115,7 @@ impl Block {
         self.cache.narrow(2, seen, tokens)?.copy_(qkv.get(1..)?)?;
         let known = self.cache.narrow(2, 0, seen + tokens)?;
         // Only the prompt comes as several tokens. A later one may look at everything.
-        let options = ScaledDotProductAttentionOptions::new().is_causal(seen == 0);
+        let options = ScaledDotProductAttentionOptions::new().is_causal(seen == 0).scale(self.attention_scale);
         let heads = Tensor::scaled_dot_product_attention_with(qkv.get(0)?, known.get(0)?, known.get(1)?, options)?;
         heads.transpose(0, 1)?.reshape(x.shape())
     }
@@ -107,15 +144,17 @@ impl Gpt2 {
             Ok(Affine { weight: tensor(&format!("{name}.weight"))?, bias: tensor(&format!("{name}.bias"))? })
         };
         let (tokens, positions) = (tensor("wte.weight")?, tensor("wpe.weight")?);
+        let width = positions.size(1)? / config.n_head;
         let block = |at: usize| {
             Ok(Block {
                 attention_norm: affine(&format!("h.{at}.ln_1"))?,
                 attention_in: affine(&format!("h.{at}.attn.c_attn"))?,
+                attention_scale: config.attention_scale(at, width),
                 attention_out: affine(&format!("h.{at}.attn.c_proj"))?,
                 mlp_norm: affine(&format!("h.{at}.ln_2"))?,
                 mlp_in: affine(&format!("h.{at}.mlp.c_fc"))?,
                 mlp_out: affine(&format!("h.{at}.mlp.c_proj"))?,
-                cache: positions.new_zeros([2, config.n_head.get(), capacity, positions.size(1)? / config.n_head])?,
+                cache: positions.new_zeros([2, config.n_head.get(), capacity, width])?,
             })
         };
         let blocks = (0..config.n_layer).map(block).collect::<Result<_>>()?;

@@ -21,6 +21,9 @@ const F = torch.nn.functional;
  */
 /** @typedef {{ rope_type?: string, type?: string, rope_theta?: number }} Rope */
 
+/** @param {Config} config */
+const ropeOf = (config) => config.rope_parameters ?? config.rope_scaling;
+
 const unsupported = (/** @type {string} */ feature) =>
   new Error(`the model uses "${feature}", which this example lacks`);
 
@@ -45,10 +48,7 @@ export class Llama {
    * @param {number} capacity
    */
   constructor(config, weights, capacity) {
-    const rope = config.rope_parameters ?? config.rope_scaling;
-    const ropeType = rope?.rope_type ?? rope?.type ?? "default";
-    if (ropeType !== "default") throw unsupported(ropeType);
-    if (config.hidden_act && config.hidden_act !== "silu") throw unsupported(config.hidden_act);
+    Llama.check(config);
     this.#config = config;
     this.#weights = weights;
     // It is never quantised, so it has the dtype and the device that the rest need.
@@ -56,12 +56,23 @@ export class Llama {
     const heads = config.num_key_value_heads ?? config.num_attention_heads;
     const width = config.head_dim ?? config.hidden_size / config.num_attention_heads;
     this.#caches = like.newZeros([config.num_hidden_layers, 2, heads, capacity, width]);
-    const theta = rope?.rope_theta ?? config.rope_theta ?? 1e4;
+    const theta = ropeOf(config)?.rope_theta ?? config.rope_theta ?? 1e4;
     const rates = Array.from({ length: width / 2 }, (_, at) => theta ** ((-2 * at) / width));
     this.#rotations = torch.scope(() => {
       const angles = torch.arange(capacity).outer(torch.tensor([...rates.map((rate) => -rate), ...rates]));
       return torch.stack([angles.cos(), angles.sin()]).to(like.device);
     });
+  }
+
+  /**
+   * Refuses a model that needs what this example lacks.
+   * @param {Config} config
+   */
+  static check(config) {
+    const rope = ropeOf(config);
+    const ropeType = rope?.rope_type ?? rope?.type ?? "default";
+    if (ropeType !== "default") throw unsupported(ropeType);
+    if (config.hidden_act && config.hidden_act !== "silu") throw unsupported(config.hidden_act);
   }
 
   /**

@@ -44,7 +44,7 @@ impl Model {
             Some("llama") => llama::Config::deserialize(&config).map(Family::Llama),
             _ => gpt2::Config::deserialize(&config).map(Family::Gpt2),
         };
-        let family = family.map_err(|error| format!("{name} is neither GPT-2 nor Llama: {error}"))?;
+        let family = family.map_err(|error| format!("{name} is no GPT-2 or Llama that this example runs: {error}"))?;
         if let Family::Llama(config) = &family
             && let Some(feature) = config.unsupported()
         {

@@ -14,6 +14,16 @@ const TOP_K = 50;
  * @typedef {{ bos_token_id?: number | null, eos_token_id?: number | number[] | null }} Marks
  */
 
+/**
+ * Refuses a model that needs what this example lacks. Call it before the weights are downloaded.
+ * @param {unknown} config what `config.json` holds
+ */
+export function checkConfig(config) {
+  const known = /** @type {LlamaConfig | Gpt2Config} */ (config);
+  if (known.model_type === "llama") Llama.check(known);
+  else Gpt2.check(known);
+}
+
 /** A model's tokenizer and weights. */
 export class Writer {
   /** How fast the last text came, in words that go before the device's name. Empty below two tokens. */

@@ -1,7 +1,7 @@
 // Makes a writer from a model's files.
 
 import * as torch from "cresset";
-import { Writer } from "../../examples/generate/writer.js";
+import { checkConfig, Writer } from "../../examples/generate/writer.js";
 import type { ModelFiles } from "./files.js";
 
 export type Stage =
@@ -15,12 +15,13 @@ export interface Description {
 /** The weights come in thousands of pieces, and the page needs to hear of few. */
 const REPORT_EVERY_MS = 50;
 
-/** Reads the small files, so that a model of another kind is refused before its weights are downloaded. */
+/** Reads the small files, so that a model that cannot run is refused before its weights are downloaded. */
 export async function describe(files: ModelFiles): Promise<Description> {
   const config = await files.json("config.json");
   const kind = config.model_type ?? ("n_layer" in config ? "gpt2" : "unknown");
   if (kind !== "gpt2" && kind !== "llama")
     throw new Error(`${files.model} is neither a GPT-2 nor a Llama: its type is ${JSON.stringify(kind)}`);
+  checkConfig(config);
   return { config, tokenizer: await files.json("tokenizer.json") };
 }
 

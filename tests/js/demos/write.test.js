@@ -35,13 +35,41 @@ async function expected({ config, tokenizer, weights }, prompt, { quantize, seed
   return text;
 }
 
-void test("a GPT-2 with a head of its own scores the tokens by it", () => {
+/**
+ * The scores of the tiny GPT-2 with its block twice over.
+ * @param {object} settings what its configuration has besides
+ * @param {Record<string, number | torch.Tensor>} factors for the weights whose keys start so
+ * @param {Record<string, torch.Tensor>} more further weights
+ */
+function scores(settings = {}, factors = {}, more = {}) {
   const config = /** @type {import("../../../examples/generate/gpt2.js").Config} */ (gpt2.config);
-  const scores = (/** @type {typeof gpt2.weights} */ weights) => new Gpt2(config, weights, 2).read([1, 2]);
+  const weights = { ...more };
+  for (const [key, weight] of Object.entries(gpt2.weights))
+    for (const name of [key, key.replace("h.0", "h.1")])
+      weights[name] = weight.mul(Object.entries(factors).find(([start]) => name.startsWith(start))?.[1] ?? 1);
+  return new Gpt2({ ...config, n_layer: 2, ...settings }, weights, 3).read([1, 2, 3]);
+}
+
+void test("a GPT-2 with a head of its own scores the tokens by it", () => {
   const embeddings = gpt2.weights["wte.weight"];
   assert.ok(embeddings);
-  const opposite = scores({ ...gpt2.weights, "lm_head.weight": embeddings.neg() });
-  assert.deepEqual(opposite.tolistSync(), scores(gpt2.weights).neg().tolistSync());
+  assert.ok(scores({}, {}, { "lm_head.weight": embeddings.neg() }).equalSync(scores().neg()));
+});
+
+// The factors are powers of two, so they round nothing.
+void test("a GPT-2 scales its attention as its configuration says", () => {
+  const queriesTimes = (/** @type {number} */ factor) => torch.tensor([factor, 1, 1]).repeatInterleave(32);
+  const unscaled = scores({}, { "h.0.attn.c_attn": queriesTimes(4), "h.1.attn.c_attn": queriesTimes(4) });
+  assert.ok(scores({ scale_attn_weights: false }).equalSync(unscaled));
+  const byDepth = scores({}, { "h.1.attn.c_attn": queriesTimes(0.5) });
+  assert.ok(scores({ scale_attn_by_inverse_layer_idx: true }).equalSync(byDepth));
+  assert.ok(!scores().equalSync(unscaled) && !scores().equalSync(byDepth));
+});
+
+void test("a GPT-2 has the activation that its configuration names", () => {
+  const letsFactorThrough = (/** @type {object} */ settings) =>
+    scores(settings, { "h.0.mlp.c_fc": 2, "h.0.mlp.c_proj.weight": 0.5 }).equalSync(scores(settings));
+  assert.deepEqual([{ activation_function: "relu" }, {}].map(letsFactorThrough), [true, false]);
 });
 
 /**
@@ -191,6 +219,8 @@ testPage("write: a bad model or prompt gets an error", ON_CPU, async (page, cont
   const hub = await useHub(page, context, {
     other: { "config.json": JSON.stringify({ model_type: MARKUP }) },
     page: { "config.json": "<!doctype html>" },
+    mish: await folderOf({ ...gpt2, config: { ...gpt2.config, activation_function: "mish" } }),
+    yarn: await folderOf({ ...llama, config: { ...llama.config, rope_scaling: { type: "yarn" } } }),
   });
   for (const model of [MARKUP, "a/../b", "ftp://127.0.0.1/model", `${hub.origin}/model?version=2`])
     assert.ok((await askToWrite(page, { model })).startsWith(`"${model}" is not a name on Hugging Face`));
@@ -200,6 +230,8 @@ testPage("write: a bad model or prompt gets an error", ON_CPU, async (page, cont
   const errorOf = (/** @type {string} */ model) => askToWrite(page, { model });
   assert.equal(await errorOf("no/such"), "no/such is not a public model, or has no config.json: status 401");
   assert.equal(await errorOf("other"), `other is neither a GPT-2 nor a Llama: its type is "${MARKUP}"`);
+  for (const feature of ["mish", "yarn"])
+    assert.equal(await errorOf(feature), `the model uses "${feature}", which this example lacks`);
   assert.match(await errorOf("page"), /config\.json is not a JSON object/);
   assert.match(await errorOf(`${hub.origin}/private`), /^Cannot download .*private\/config\.json.*CORS/);
   assert.equal(await askToWrite(page, { model: GPT2, chat: true }), `${GPT2} has no chat template`);
