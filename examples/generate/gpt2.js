@@ -1,6 +1,7 @@
 // GPT-2, for writing text one token after another.
 
 import * as torch from "cresset";
+import { unsupported } from "./unsupported.js";
 
 const F = torch.nn.functional;
 
@@ -36,7 +37,7 @@ const ACTIVATIONS = new Map([
 /** @param {Config} config */
 function activationOf({ activation_function: name = "gelu_new" }) {
   const activation = ACTIVATIONS.get(name);
-  if (!activation) throw new Error(`the model uses "${name}", which this example lacks`);
+  if (!activation) throw unsupported(name);
   return activation;
 }
 
@@ -46,6 +47,7 @@ export class Gpt2 {
   #seen = 0;
   #config;
   #weights;
+  #activate;
   /** The keys and values of the tokens so far, with room for the rest: `[blocks, 2, heads, capacity, width]`. */
   #caches;
 
@@ -58,6 +60,7 @@ export class Gpt2 {
   constructor(config, weights, capacity) {
     this.#config = config;
     this.#weights = weights;
+    this.#activate = activationOf(config);
     const positions = this.#weight("wpe.weight");
     this.#caches = positions.newZeros([config.n_layer, 2, config.n_head, capacity, positions.size(1) / config.n_head]);
   }
@@ -95,7 +98,7 @@ export class Gpt2 {
       const qkv = this.#project(`h.${at}.attn.c_attn`, this.#normalize(`h.${at}.ln_1`, x));
       x = x.add(this.#project(`h.${at}.attn.c_proj`, this.#attend(qkv, at)));
       const hidden = this.#project(`h.${at}.mlp.c_fc`, this.#normalize(`h.${at}.ln_2`, x));
-      x = x.add(this.#project(`h.${at}.mlp.c_proj`, activationOf(this.#config)(hidden)));
+      x = x.add(this.#project(`h.${at}.mlp.c_proj`, this.#activate(hidden)));
     }
     this.#seen += ids.length;
     return F.linear(this.#normalize("ln_f", scoresAll ? x : x.get(-1)), this.#weights[HEAD] ?? tokens);

@@ -1,6 +1,7 @@
 // The Llama family, for writing text one token after another.
 
 import * as torch from "cresset";
+import { unsupported } from "./unsupported.js";
 
 const F = torch.nn.functional;
 
@@ -23,9 +24,6 @@ const F = torch.nn.functional;
 
 /** @param {Config} config */
 const ropeOf = (config) => config.rope_parameters ?? config.rope_scaling;
-
-const unsupported = (/** @type {string} */ feature) =>
-  new Error(`the model uses "${feature}", which this example lacks`);
 
 /** A model, with the text that it has read. */
 export class Llama {
