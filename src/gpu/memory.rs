@@ -1,6 +1,9 @@
 //! A storage's place on the GPU: a block that holds its elements, or a recipe that would compute them.
 
-use std::sync::{Arc, MutexGuard, Weak};
+use std::sync::{
+    Arc, MutexGuard, Weak,
+    atomic::{AtomicU64, Ordering},
+};
 
 use super::{
     allocator::{Block, Purpose},
@@ -20,6 +23,7 @@ pub(crate) struct Memory(Arc<Inner>);
 
 struct Inner {
     context: Shared<Context>,
+    id: u64,
     bytes: u64,
     state: Lock<State>,
 }
@@ -39,8 +43,10 @@ pub(super) struct State {
 
 impl Memory {
     pub(super) fn new(context: Shared<Context>, bytes: u64) -> Result<Self> {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        let id = MADE.fetch_add(1, Ordering::Relaxed);
         let state = State { loan: Some(Loan::new(&context, bytes, Purpose::Tensor)?), ..State::default() };
-        Ok(Self(Arc::new(Inner { context, bytes, state: Lock::new(state) })))
+        Ok(Self(Arc::new(Inner { context, id, bytes, state: Lock::new(state) })))
     }
 
     pub(super) fn of(storage: &Storage) -> Result<&Self> {
@@ -58,9 +64,9 @@ impl Memory {
         self.0.bytes
     }
 
-    /// Tells it from every other that is alive.
-    pub(super) fn id(&self) -> usize {
-        Arc::as_ptr(&self.0).addr()
+    /// Tells it from every other. An address would not, since a recipe remembers leaves that have been freed.
+    pub(super) fn id(&self) -> u64 {
+        self.0.id
     }
 
     /// How many storages, recipes and operands hold it.

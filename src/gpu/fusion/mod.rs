@@ -68,7 +68,7 @@ pub(super) struct Recipe {
     /// The length of the longest chain of recipes that ends in it.
     depth: usize,
     /// The ids of the stored memories that it came to rest on when it was made.
-    leaves: SmallVec<[usize; MOST_LEAVES]>,
+    leaves: SmallVec<[u64; MOST_LEAVES]>,
     /// The op that asked for it, if a profiler saw that.
     event: Option<Ticket>,
 }

@@ -108,7 +108,7 @@ impl OpenLaunch {
     }
 
     /// Whether it writes the memory with this id.
-    pub(super) fn writes(&self, id: usize) -> bool {
+    pub(super) fn writes(&self, id: u64) -> bool {
         self.operands.iter().any(|operand| operand.access >= Access::Write && operand.view.memory.id() == id)
     }
 

@@ -121,7 +121,7 @@ impl Program {
 
 /// The most bindings that `memories` can need.
 pub(super) fn count_bindings<'a>(memories: impl Iterator<Item = &'a Memory>) -> usize {
-    let mut seen = SmallVec::<[usize; 16]>::new();
+    let mut seen = SmallVec::<[u64; 16]>::new();
     for memory in memories {
         // One that is too large may need a binding for each use.
         if !memory.fits_a_binding() || !seen.contains(&memory.id()) {

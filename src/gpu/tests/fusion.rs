@@ -163,6 +163,27 @@ fn recipes_keep_little_alive() {
 }
 
 #[test]
+fn a_chain_is_cut_at_the_same_steps_whether_or_not_its_inputs_are_freed() {
+    let cuts = |keeps_inputs: bool| {
+        let _device = plain_device();
+        let mut rig = Rig::on(Device::Gpu);
+        let (mut total, mut kept) = (random(&mut rig, &[64], Float32), Vec::new());
+        let is_cut = |_: &usize| {
+            let input = random(&mut rig, &[64], Float32);
+            let before = gpu::stats().dispatches;
+            total = total.add(&input).unwrap();
+            let was_stored = gpu::stats().dispatches > before;
+            kept.extend(keeps_inputs.then_some(input));
+            total.sum().unwrap().cpu_blocking().unwrap();
+            was_stored
+        };
+        (0..40).filter(is_cut).collect::<Vec<_>>()
+    };
+    let expected = [6, 12, 18, 24, 30, 36];
+    assert_eq!([cuts(true), cuts(false)], [expected; 2]);
+}
+
+#[test]
 fn a_training_step_takes_few_dispatches_and_nothing_new() -> Result<()> {
     let _device = plain_device();
     let layers = [Linear::new(784, 256)?, Linear::new(256, 10)?];

@@ -170,6 +170,8 @@ test("steady training holds flat memory, and mixed precision learns", async (on)
         scaler.update();
       });
     }
+    // The scaler's count is a chain of recipes, which holds a block more or less until it is stored.
+    await torch.gpu.synchronize();
     const { allocatedBytes } = torch.memoryStats(on.device);
     return [allocatedBytes, await torch.scope(() => criterion.forward(model.forward(x), y).item())];
   };
